@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,8 +12,9 @@ from numba import njit
 
 from blockfit.parallel import run_tasks
 from blockfit.regression.answers.means import expected_tie
+from blockfit.regression.answers.predictors import Codes, Predictor, cell_codes
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
-from blockfit.regression.answers.work import affordable_draws, chunks, count_of, remembered, some
+from blockfit.regression.answers.work import affordable_draws, by_batches, chunks, count_of, remembered, some
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 LEAST_DRAWS = 250
 #: On a large network, each batch of draws gets two fresh samples of pairs.
 SAMPLE_SIZE, BATCH = 40_000, 10
+_TALLIES = 4
 
 
 @dataclass
@@ -35,12 +38,6 @@ class Averages:
     overall: Array
     #: If pairs were sampled, the spread that this adds to each draw of `cells`.
     sampling_sds: list[Array] | None = None
-
-
-def expected_ties(design: Design, draws: Draws, i: Nodes, j: Nodes, layer: int) -> Array:
-    """By draw and pair, with the pair's own effect averaged out."""
-    eta = design.linear_predictor(draws, i, j, layer)
-    return expected_tie(design.layers[layer].family, eta, design.pair_sd(draws["parameters"], layer))
 
 
 def among_present(design: Design, sample: PairSample, layer: int) -> PairSample:
@@ -57,41 +54,40 @@ def _labels(design: Design, draws: Draws) -> list[tuple[Nodes, int]]:
 
 
 @njit(cache=True, nogil=True)
-def _add_by_varying_cell(totals: Array, values: Array, labels: Nodes, i: Nodes, j: Nodes) -> None:
-    for draw in range(len(values)):
-        for k in range(len(i)):
-            totals[draw, labels[draw, i[k]], labels[draw, j[k]]] += values[draw, k]
+def _by_cell(values: Array, codes: Codes, size: int) -> Array:
+    """Totals by draw and cell, of values by draw and pair. One row of values may stand for all draws."""
+    totals = np.zeros((max(len(values), len(codes)), size * size))
+    # Neighbouring pairs often share a cell. With several tallies, one addition need not wait for the last.
+    tallies = np.empty((size * size, _TALLIES))
+    for draw in range(len(totals)):
+        row, places, tallies[:] = values[draw % len(values)], codes[draw % len(codes)], 0.0
+        for k in range(len(row)):
+            tallies[places[k], k & (_TALLIES - 1)] += row[k]
+        for cell in range(len(tallies)):
+            for tally in tallies[cell]:
+                totals[draw, cell] += tally
+    return totals.reshape(len(totals), size, size)
 
 
-def _by_cell(values: Array, labels: Nodes, size: int, i: Nodes, j: Nodes) -> Array:
-    """Totals by draw and cell, of values by draw and pair."""
-    totals = np.zeros((max(len(values), len(labels)), size, size))
-    if len(labels) == 1 and size <= 4:
-        in_cell = (labels[0, i] * size + labels[0, j])[:, None] == np.arange(size * size)
-        return (values @ in_cell.astype(float)).reshape(totals.shape)
-    values, labels = (
-        np.broadcast_to(values, (len(totals), len(i))),
-        np.broadcast_to(labels, (len(totals), labels.shape[1])),
-    )
-    _add_by_varying_cell(totals, values, labels, i, j)
-    return totals
+def _totals(
+    predictor: Predictor, draws: Draws, weights: Array | None = None, guide: Array | None = None
+) -> list[Array]:
+    """For each grouping: the totals of the expected ties and of the guide's products, by draw and cell.
 
-
-def _totals(design: Design, draws: Draws, sample: PairSample, layer: int, guide: Array | None = None) -> list[Array]:
-    """For each grouping: the totals of the expected ties and of the guide's products, by draw and cell."""
-    sample, labels = among_present(design, sample, layer), _labels(design, draws)
-    totals = [np.zeros((2, count_of(draws), size, size)) for _, size in labels]
-    for part in chunks(len(sample.weights), count_of(draws)):
-        i, j, weights = sample.part(part)
-        ties = expected_ties(design, draws, i, j, layer)
-        unknown = np.isnan(ties[0])
-        ties[:, unknown], base = 0, np.where(unknown, 0, weights)[None]
-        if guide is not None:
-            ties *= weights
-            base = base * guide[0][:, i] * guide[1][:, j]
-        for total, (label, size) in zip(totals, labels, strict=True):
-            total[0] += _by_cell(ties, label, size, i, j)
-            total[1] += _by_cell(base, label, size, i, j)
+    A sample of pairs has `weights` and a `guide`. Without them, the second totals count the pairs.
+    """
+    design, ties = predictor.design, predictor.expected_ties(draws)
+    unknown = np.isnan(ties[0])
+    ties[:, unknown], base = 0, np.where(unknown, 0.0, 1.0 if weights is None else weights)[None]
+    if guide is not None:
+        ties *= base
+        base = base * guide[0].take(predictor.i, axis=1) * guide[1].take(predictor.j, axis=1)
+    cells = predictor.cells(draws) or [np.zeros((1, len(unknown)), np.uint32)]
+    sizes = [len(grouping.levels) for grouping in design.groupings] or [1]
+    totals = [
+        np.array(np.broadcast_arrays(_by_cell(ties, codes, size), _by_cell(base, codes, size)))
+        for codes, size in zip(cells, sizes, strict=True)
+    ]
     return totals if design.pairs.directed else [total + total.swapaxes(2, 3) for total in totals]
 
 
@@ -100,10 +96,9 @@ def _ratio(above: Array, below: Array) -> Array:
 
 
 def _exact(design: Design, draws: Draws, layer: int) -> Averages:
-    every = PairSample.every(design.pairs)
-    shares = [every.part(part) for part in chunks(len(every.weights), count_of(draws), 1 << 22)]
-    parts = run_tasks(lambda share: _totals(design, draws, share, layer), shares)
-    totals = [np.sum(grouping, axis=0) for grouping in zip(*parts, strict=True)]
+    i, j, _ = among_present(design, PairSample.every(design.pairs), layer)
+    parts = by_batches(partial(_totals, Predictor(design, i, j, layer)), draws, len(i))
+    totals = [np.concatenate(grouping, axis=1) for grouping in zip(*parts, strict=True)]
     return Averages([_ratio(*total) for total in totals], _ratio(*totals[0].sum(axis=(2, 3))))
 
 
@@ -136,7 +131,8 @@ def _sampled(design: Design, draws: Draws, layer: int, strata: Strata) -> Averag
         guide, labels = np.exp(guide - guide.mean(axis=2, keepdims=True)), _labels(design, batch)
         # Small groups are drawn as often as large ones.
         appeal = guide.mean(axis=1) * sum(1 / np.bincount(label[0])[label[0]] for label, _ in labels)
-        halves = [_totals(design, batch, strata.draw(SAMPLE_SIZE, rng, appeal), layer, guide) for _ in range(2)]
+        samples = [among_present(design, strata.draw(SAMPLE_SIZE, rng, appeal), layer) for _ in range(2)]
+        halves = [_totals(Predictor(design, i, j, layer), batch, weights, guide) for i, j, weights in samples]
         cells, sizes = [], []
         for (label, size), one, other in zip(labels, *halves, strict=True):
             sizes.append(_product_totals(np.tile(counted, (2, len(label), 1)), pairs.group, label, size))
@@ -188,7 +184,7 @@ def _observed(design: Design, sample: PairSample, layer: int) -> Averages:
     outcomes, amounts = design.layers[layer].observe(i, j)
     values, totals = np.array([np.nan_to_num(_ratio(outcomes, amounts)), amounts == 0]) * weights, []
     for codes, size in [(g.codes, len(g.levels)) for g in design.groupings] + [(np.zeros(pairs.n_nodes, int), 1)]:
-        total = _by_cell(values, codes[None], size, i, j)
+        total = _by_cell(values, cell_codes(codes[None], size, i, j), size)
         rates, unobserved = total if pairs.directed else total + total.swapaxes(1, 2)
         count = _product_totals(np.ones((2, 1, pairs.n_nodes)), pairs.group, codes[None], size)
         totals.append(_ratio(rates, count - unobserved))

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from blockfit.parallel import run_tasks
-from blockfit.regression.answers.averages import among_present, averaged_draws, averages, expected_ties, with_data
+from blockfit.regression.answers.averages import among_present, averaged_draws, averages, with_data
 from blockfit.regression.answers.means import expected_tie
+from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
 from blockfit.regression.answers.tables import Label, is_link_scale, table_of
-from blockfit.regression.answers.work import chunks, count_of, remembered, some
+from blockfit.regression.answers.work import by_batches, count_of, remembered, some
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
@@ -53,7 +54,7 @@ def _representative(design: Design, draws: Draws, candidates: PairSample, layer:
     """Pairs at even steps through the expected ties, in order of size, which averages far better than chance would."""
     candidates = among_present(design, candidates, layer)
     pilot = some(draws, slice(None, None, -(-count_of(draws) // PILOT_DRAWS)))
-    ties = expected_ties(design, pilot, candidates.senders, candidates.receivers, layer).mean(axis=0)
+    ties = Predictor(design, candidates.senders, candidates.receivers, layer).expected_ties(pilot).mean(axis=0)
     order = np.argsort(ties)[: np.count_nonzero(~np.isnan(ties))]
     if len(order) <= SAMPLE_SIZE:
         return candidates.part(order)
@@ -89,13 +90,12 @@ def _changes(design: Design, sample: PairSample, layer: int, wide: Array) -> Ite
                 yield Change(positions[k], step, False, positions[[k]], np.full((1, 1), step / 2))
 
 
-def _differences(design: Design, draws: Draws, sample: PairSample, layer: int, changes: list[Change]) -> Array:
+def _differences(predictor: Predictor, weights: Array, changes: list[Change], draws: Draws) -> Array:
     """By change and draw, the mean difference that it makes. The last row is the mean tie itself."""
-    family, values = design.layers[layer].family, draws["parameters"]
-    eta, sd = design.linear_predictor(draws, sample.senders, sample.receivers, layer), design.pair_sd(values, layer)
-    weights, rows = sample.weights / sample.weights.sum(), []
+    design, layer, values, rows = predictor.design, predictor.layer, draws["parameters"], []
+    family, eta, sd = design.layers[layer].family, predictor.eta(draws), design.pair_sd(values, layer)
     for change in changes:
-        moved = eta - values[:, change.undone] @ change.above_low
+        moved = eta - np.dot(values[:, change.undone], change.above_low)
         low = expected_tie(family, moved, sd) @ weights
         moved += change.step * values[:, [change.slope]]
         rows.append(expected_tie(family, moved, sd) @ weights - low)
@@ -107,8 +107,9 @@ def _layer_effects(fit: Fit, candidates: PairSample, layer: int, wide: Array) ->
     sample = _representative(design, draws, candidates, layer)
     if not len(sample.weights):
         return
-    changes, batches = list(_changes(design, sample, layer, wide)), chunks(count_of(draws), len(sample.weights))
-    rows = np.hstack(run_tasks(lambda part: _differences(design, some(draws, part), sample, layer, changes), batches))
+    (i, j, weights), changes = sample, list(_changes(design, sample, layer, wide))
+    differences = partial(_differences, Predictor(design, i, j, layer), weights / weights.sum(), changes)
+    rows = np.hstack(by_batches(differences, draws, len(i)))
     # Most of the sample's error is shared with its mean tie, which is known better.
     correction = 1 if design.layers[layer].family.name == "gaussian" else averages(fit)[layer].overall / rows[-1]
     yield from zip(changes, rows[:-1] * correction, strict=True)

@@ -17,9 +17,10 @@ from blockfit.parallel import run_tasks
 from blockfit.regression.answers import psis
 from blockfit.regression.answers.own_data import EFFORT, OwnData, is_tabulated, pair_covariances
 from blockfit.regression.answers.strata import PairSample, Strata
-from blockfit.regression.answers.work import affordable_draws, chunks, count_of, remembered
+from blockfit.regression.answers.work import affordable_draws, chunks, count_of, remembered, some
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
+from blockfit.regression.parameters import Draws
 from blockfit.regression.reporting import Reporting
 from blockfit.regression.sampling.diagnostics import ConvergenceWarning
 from blockfit.regression.statement import WIDTH
@@ -32,6 +33,8 @@ MOST_DYADS, SAMPLE_SIZE = 100_000, 20_000
 LEAST_DRAWS = 500
 #: A difference in elpd below this, or below two standard errors, is not called.
 LEAST_DIFFERENCE = 4
+#: The log likelihoods that are held at once, and the predictors in one batch of draws.
+_MOST_HELD, _BATCH = 1 << 24, 1 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,19 +136,26 @@ def _observed(fit: Fit) -> tuple[PairSample, OwnData]:
     return dyads, OwnData(fit.design, dyads.senders, dyads.receivers)
 
 
+def _scores(design: Design, dyads: PairSample, draws: Draws) -> Array:
+    """As `psis.leave_one_out` gives them. Likelihoods are quickest a draw at a time, and smoothing a dyad at a time."""
+    data, covariances = OwnData(design, dyads.senders, dyads.receivers), pair_covariances(design, draws)
+    values = np.empty((count_of(draws), len(dyads.weights)))
+
+    def fill(part: slice) -> None:
+        values[part] = data.log_likelihood(some(draws, part), covariances[part])
+
+    run_tasks(fill, chunks(len(values), data.outcomes.size, _BATCH))
+    return np.hstack(run_tasks(lambda few: psis.leave_one_out(values[:, few]), chunks(*values.shape[::-1])))
+
+
 def loo_with(fit: Fit, asked: int | None) -> Loo:
     design, (dyads, data) = fit.design, _observed(fit)
     effort = 1 if is_tabulated(design) and design.observation is None else EFFORT
     draws = affordable_draws(fit, data.outcomes.size * effort, LEAST_DRAWS, asked)
     if (count := count_of(draws)) < psis.LEAST_DRAWS:
         raise InputError(f"loo needs at least {psis.LEAST_DRAWS} draws, and has {count}.")
-    covariances = pair_covariances(design, draws)
-
-    def score(part: slice) -> Array:
-        values = OwnData(design, dyads.senders[part], dyads.receivers[part]).log_likelihood(draws, covariances)
-        return np.hstack([psis.leave_one_out(values[:, few]) for few in chunks(values.shape[1], count)])
-
-    left_out, kept, shape = np.hstack(run_tasks(score, chunks(len(dyads.weights), count * len(data.rows), 6_000_000)))
+    parts = chunks(len(dyads.weights), count, _MOST_HELD)
+    left_out, kept, shape = np.hstack([_scores(design, dyads.part(part), draws) for part in parts])
     ids = fit.network.nodes.index
     index = pd.MultiIndex([ids, ids], [dyads.senders, dyads.receivers], names=["first", "second"])
     columns = {"elpd": left_out, "p": kept - left_out, "pareto_k": shape, "weight": dyads.weights}

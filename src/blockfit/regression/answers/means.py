@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
+from blockfit.regression.answers.links import invert_in_place
 from blockfit.regression.density.pair_table import smoothed_curve
 from blockfit.regression.families import LATENT_VARIANCE, Family
 from blockfit.regression.pairs import Array
@@ -19,40 +20,46 @@ _NOISE_SD = math.sqrt(LATENT_VARIANCE["logit"])
 
 
 @cache
-def _log_odds_against(row: int) -> Array:
+def _log_odds(row: int) -> Array:
     sd = _NOISE_SD * math.sinh(row / _ROWS_A_UNIT)
     z = np.arange(-_REACH * _POINTS_A_UNIT, 1) / _POINTS_A_UNIT
     mean = smoothed_curve("logit", z * math.hypot(sd, _NOISE_SD), sd)
-    left = np.log1p(-mean) - np.log(mean)
+    left = np.log(mean) - np.log1p(-mean)
     return np.r_[left, -left[-2::-1]]
 
 
 @njit(cache=True, nogil=True)
 def _look_up(eta: Array, points_a_unit: Array, table: Array, rows: Array) -> Array:
-    result, last = np.empty(eta.shape), table.shape[1] - 2.0
+    result, last = np.empty(eta.shape), table.shape[1] - 2
+    # Each stretch of a draw's line, as its value at place zero and its slope.
+    starts, slopes = np.empty(last + 1), np.empty(last + 1)
     for draw in range(len(eta)):
         row = int(rows[draw])
-        line = table[row] + (rows[draw] - row) * (table[row + 1] - table[row])
-        for k in range(eta.shape[1]):
-            place = eta[draw, k] * points_a_unit[draw] + _REACH * _POINTS_A_UNIT
-            # NaN fails the test, so it never becomes an index. Beyond the table the last line goes on.
-            cell = np.uint32(min(place, last) if place > 0 else 0.0)
-            result[draw, k] = min(line[cell] + (place - cell) * (line[cell + np.uint32(1)] - line[cell]), 700.0)
+        below, above, share = table[row], table[row + 1], rows[draw] - row
+        for cell in range(last + 1):
+            left = below[cell] + share * (above[cell] - below[cell])
+            slopes[cell] = below[cell + 1] + share * (above[cell + 1] - below[cell + 1]) - left
+            starts[cell] = left - cell * slopes[cell]
+        scale, given, found = points_a_unit[draw], eta[draw], result[draw]
+        for k in range(len(given)):
+            place = given[k] * scale + _REACH * _POINTS_A_UNIT
+            # NaN fails the test, so it never becomes an index. Beyond the table the last stretch goes on.
+            stretch = np.uint32(min(place, float(last)) if place > 0 else 0.0)
+            found[k] = starts[stretch] + place * slopes[stretch]
     return result
 
 
 def expected_tie(family: Family, eta: Array, sd: Array) -> Array:
     """The probability, rate or mean by draw and pair, where each draw's pair effects have the spread `sd`."""
     if family.link == "identity" or not sd.any():
-        return family.inverse_link(eta)
-    if family.link == "log":
-        return np.exp(eta + 0.5 * sd[:, None] ** 2)
-    if family.link == "probit":
-        return family.inverse_link(eta / np.hypot(1, sd)[:, None])
-    rows = np.arcsinh(sd / _NOISE_SD) * _ROWS_A_UNIT
-    first = int(rows.min())
-    table = np.array([_log_odds_against(row) for row in range(first, int(rows.max()) + 2)])
-    odds = _look_up(np.ascontiguousarray(eta), _POINTS_A_UNIT / np.hypot(sd, _NOISE_SD), table, rows - first)
-    np.exp(odds, out=odds)
-    odds += 1
-    return np.reciprocal(odds, out=odds)
+        linked = eta.copy()
+    elif family.link == "log":
+        linked = np.add(eta, 0.5 * sd[:, None] ** 2, order="C")
+    elif family.link == "probit":
+        linked = np.multiply(eta, 1 / np.hypot(1, sd)[:, None], order="C")
+    else:
+        rows = np.arcsinh(sd / _NOISE_SD) * _ROWS_A_UNIT
+        first = int(rows.min())
+        table = np.array([_log_odds(row) for row in range(first, int(rows.max()) + 2)])
+        linked = _look_up(np.ascontiguousarray(eta), _POINTS_A_UNIT / np.hypot(sd, _NOISE_SD), table, rows - first)
+    return invert_in_place(family.link, linked)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
 from blockfit.regression.answers import propagation
-from blockfit.regression.answers.work import chunks, count_of
+from blockfit.regression.answers.dyad_draws import draw_predictors
+from blockfit.regression.answers.links import LINKS, invert_in_place
+from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.density.binary import add_log_probabilities, surface
 from blockfit.regression.density.lanes import padded
 from blockfit.regression.density.tape import Tape, run
@@ -17,6 +22,8 @@ from blockfit.regression.reporting import Reporting
 
 #: Integrating or drawing a pair's effect takes about this many times as long as working out its expected tie.
 EFFORT = 4
+#: A count whose variance is above this has a likelihood that is normal in η, and too sharp to be integrated on a grid.
+SHARP = 1e6
 
 
 def is_tabulated(design: Design) -> bool:
@@ -50,6 +57,16 @@ def _binary_log_probabilities(eta: Array, signs: Array, covariances: Array, link
     return result
 
 
+class _Measurements(NamedTuple):
+    """Outcomes as the kernels take them. Gaussian ties and sharp counts are normal measurements of η + d."""
+
+    #: By row and dyad, as in `propagation.Rows`.
+    outcomes: Array
+    noise: Array
+    #: By dyad, the part of the log likelihood that the kernels leave out.
+    constant: Array
+
+
 class OwnData:
     """Some dyads and their outcomes. Rows run by layer, then by direction: first → second, and back."""
 
@@ -62,20 +79,40 @@ class OwnData:
         #: By row and dyad. Both are zero where a pair was not observed.
         self.outcomes, self.amounts = np.nan_to_num(observed[:, 0]), observed[:, 1].copy()
 
+    @cached_property
+    def _predictors(self) -> list[Predictor]:
+        return [Predictor(self.design, i, j, layer) for layer, i, j in self.rows]
+
     def predictors(self, draws: Draws) -> Array:
         """η by row, draw and dyad."""
-        eta = np.empty((len(self.rows), count_of(draws), len(self.first)))
-        for part in chunks(len(self.first), count_of(draws)):
-            for row, (layer, i, j) in zip(eta, self.rows, strict=True):
-                row[:, part] = self.design.linear_predictor(draws, i[part], j[part], layer)
-        return eta
+        return np.array([predictor.eta(draws) for predictor in self._predictors])
+
+    def expected_ties(self, draws: Draws) -> Array:
+        """By row, draw and dyad, for pairs just like these of which nothing was seen."""
+        return np.array([predictor.expected_ties(draws) for predictor in self._predictors])
+
+    @cached_property
+    def _measurements(self) -> _Measurements:
+        outcomes, noise, constants = self.outcomes.copy(), np.zeros_like(self.outcomes), np.zeros_like(self.outcomes)
+        may_be_sharp = self.design.dyad_covariance is not None and self.design.observation is None
+        for row, (family, y, amount) in enumerate(zip(self.families, self.outcomes, self.amounts, strict=True)):
+            if family.name == "gaussian":
+                continue
+            noise[row], constants[row] = np.inf, family.log_constant(y, amount)
+            variance = y if family.name == "poisson" else y * (1 - y / np.maximum(amount, 1))
+            sharp = (variance > SHARP) & may_be_sharp
+            outcomes[row, sharp] = family.estimate(y[sharp], amount[sharp])
+            noise[row, sharp] = 1 / family.curvature(y[sharp], outcomes[row, sharp], amount[sharp])[1]
+            # The likelihood's area over η: a normal's peak in the count, over that of the measurement.
+            constants[row, sharp] = 0.5 * np.log(noise[row, sharp] / variance[sharp])
+        return _Measurements(outcomes, noise, constants.sum(axis=0))
 
     def _for_kernels(self, draws: Draws, eta: Array, covariances: Array) -> propagation.Rows:
         observation, visible = self.design.observation, np.zeros((0, 0))
         if isinstance(observation, Detectability):
             visible = np.ascontiguousarray(observation.visible(draws, self.first, self.second))
-        links = np.array([propagation.LINKS[family.link] for family in self.families])
-        return propagation.Rows(links, self.outcomes, self.amounts, eta, np.ascontiguousarray(covariances), visible)
+        links, (outcomes, noise, _) = np.array([LINKS[family.link] for family in self.families]), self._measurements
+        return propagation.Rows(links, outcomes, self.amounts, noise, eta, np.ascontiguousarray(covariances), visible)
 
     def _true_states(self, reporting: Reporting, draws: Draws, eta: Array, covariances: Array) -> Array:
         """The joint probability of the answers and each true state, by tie there, tie back, draw and dyad."""
@@ -93,9 +130,7 @@ class OwnData:
             return np.log(self._true_states(design.observation, draws, eta, covariances).sum(axis=(0, 1)))
         if is_tabulated(design):
             return _binary_log_probabilities(eta, 2 * self.outcomes - self.amounts, covariances, self.families[0].link)
-        rows = zip(self.families, self.outcomes, self.amounts, strict=True)
-        constant = sum(family.log_constant(y, amount) for family, y, amount in rows if family.name != "gaussian")
-        return propagation.integrate(self._for_kernels(draws, eta, covariances)) + constant
+        return propagation.integrate(self._for_kernels(draws, eta, covariances)) + self._measurements.constant
 
     def ties(self, draws: Draws, covariances: Array, rng: np.random.Generator, *, realised: bool = False) -> Array:
         """Each pair's probability, rate or mean given its dyad's outcomes, by row, draw and dyad.
@@ -112,10 +147,10 @@ class OwnData:
             return np.where(np.isnan(states[0, 0]), np.nan, np.divmod(state, 2))
         whole = eta
         if design.dyad_covariance is not None:
-            whole = propagation.draw_predictors(self._for_kernels(draws, eta, covariances), rng)
+            whole = draw_predictors(self._for_kernels(draws, eta, covariances), rng)
         for row, family in enumerate(self.families):
             if family.name == "gaussian":
                 # An observed Gaussian tie would only repeat its outcome, since its effect is its residual.
                 whole[row] = np.where(self.amounts[row] > 0, eta[row], whole[row])
-            whole[row] = family.inverse_link(whole[row])
+            invert_in_place(family.link, whole[row])
         return whole

@@ -10,8 +10,8 @@ import pandas as pd
 
 from blockfit.errors import InputError
 from blockfit.parallel import run_tasks
-from blockfit.regression.answers.averages import expected_ties
 from blockfit.regression.answers.own_data import EFFORT, OwnData, pair_covariances
+from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.answers.tables import layer_level, summarise
 from blockfit.regression.answers.work import affordable_draws, chunks, count_of
 from blockfit.regression.design import Design
@@ -59,7 +59,7 @@ def tie_draws(
 ) -> Array:
     """By row, draw and dyad."""
     if new:
-        return np.array([expected_ties(data.design, draws, i, j, layer) for layer, i, j in data.rows])
+        return data.expected_ties(draws)
     return data.ties(draws, covariances, rng, realised=realised)
 
 
@@ -74,7 +74,7 @@ def _summaries(design: Design, draws: Draws, first: Nodes, second: Nodes, new: b
         # Where nothing was seen of a dyad its mean is known exactly, which matters when rare ties are ranked.
         if not new and (unseen := ~data.amounts.any(axis=0)).any():
             for row, (layer, i, j) in zip(found, data.rows, strict=True):
-                row[unseen, 0] = expected_ties(design, draws, i[unseen], j[unseen], layer).mean(axis=0)
+                row[unseen, 0] = Predictor(design, i[unseen], j[unseen], layer).expected_ties(draws).mean(axis=0)
         return found
 
     found = run_tasks(work, list(zip(parts, generator(seed).spawn(len(parts)), strict=True)))

@@ -1,4 +1,4 @@
-"""Kernels for the effects of one dyad, given a posterior draw of everything else and the dyad's own outcomes.
+"""A dyad's likelihood with its own effects integrated out, given a posterior draw of everything else.
 
 A dyad has a row for each layer and direction. Its whole predictors x = η + d are jointly normal, and each observed row
 multiplies that by a likelihood. Expectation propagation (Minka 2001) stands a site exp(−½wx² + bx) in for each. That
@@ -11,19 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from blockfit.regression.density.lanes import WIDTH, Lanes, lanes, load, splat, store, total, where_less
-from blockfit.regression.density.special import exp, log, logistic, normal_cdf
+from blockfit.regression.answers.links import log_likelihood, log_likelihood_at
+from blockfit.regression.density.lanes import WIDTH, lanes, load, splat, store, total, where_less
+from blockfit.regression.density.special import exp
 from blockfit.regression.density.tape import inline
 from blockfit.regression.pairs import Array, Nodes
-
-LOGIT, PROBIT, LOG, IDENTITY = range(4)
-LINKS = {"logit": LOGIT, "probit": PROBIT, "log": LOG, "identity": IDENTITY}
 
 # The trapezoid rule's points, and their number to a standard deviation.
 _POINTS, _POINTS_AN_SD = 32, 2.5
 # The error in the log likelihood is of second order in the last sweep's moves, which are measured in sds.
 _SETTLED, _MOST_SWEEPS = 0.1, 30
-_REJECTION_TRIES, _SLICE_STEPS = 12, 6
 
 
 class Rows(NamedTuple):
@@ -33,6 +30,8 @@ class Rows(NamedTuple):
     #: By row and dyad. The amount is zero where a pair was not observed.
     outcomes: Array
     amounts: Array
+    #: Where the outcome is a normal measurement of x itself, its variance. Elsewhere infinite.
+    noise: Array
     #: By row, draw and dyad.
     eta: Array
     #: By draw.
@@ -41,7 +40,9 @@ class Rows(NamedTuple):
     visible: Array
 
 
-class _Approximation(NamedTuple):
+class Approximation(NamedTuple):
+    """The normal that stands in for one dyad's posterior."""
+
     mean: Array
     covariance: Array
     #: Each dyad's sites, by dyad and row. They start each draw where the last one left them.
@@ -56,33 +57,17 @@ class _Approximation(NamedTuple):
 
 
 @inline
-def _start(rows: Rows) -> _Approximation:
+def blank_approximation(rows: Rows) -> Approximation:
     size, count = rows.outcomes.shape
     mean, column, scales = np.zeros(size), np.zeros(size), np.zeros(size)
     w, b = np.zeros((count, size)), np.zeros((count, size))
-    return _Approximation(
+    return Approximation(
         mean, np.zeros((size, size)), w, b, scales, np.zeros((size, 2)), column, np.zeros((2, _POINTS))
     )
 
 
 @inline
-def _log_likelihood(link: int, y: float, amount: float, visible: float, x: Lanes) -> Lanes:
-    """Without the part that does not depend on x."""
-    if link == LOG:
-        return y * x - amount * exp(x)
-    log_yes, log_no, _, _ = logistic(x) if link == LOGIT else normal_cdf(x)
-    if visible < 1:
-        log_yes, log_no = log_yes + math.log(visible), log(1 - visible + visible * exp(log_no))
-    return y * log_yes + (amount - y) * log_no
-
-
-@njit(error_model="numpy")
-def _log_likelihood_at(link: int, y: float, amount: float, visible: float, x: float) -> float:
-    return total(_log_likelihood(link, y, amount, visible, splat(x))) / WIDTH
-
-
-@inline
-def _visible(rows: Rows, draw: int, dyad: int) -> float:
+def visibility(rows: Rows, draw: int, dyad: int) -> float:
     return rows.visible[draw, dyad] if rows.visible.size else 1.0
 
 
@@ -96,7 +81,7 @@ def _tilted(
         step, highest = sd / _POINTS_AN_SD, splat(-np.inf)
         for k in range(0, _POINTS, WIDTH):
             x = centre + step * (lanes(0.5, 1.5, 2.5, 3.5) + (k - _POINTS / 2))
-            height = _log_likelihood(*outcome, x) - (x - mean) * (x - mean) * (0.5 / variance)
+            height = log_likelihood(*outcome, x) - (x - mean) * (x - mean) * (0.5 / variance)
             store(heights, 0, k, height)
             highest = where_less(highest, height, height, highest)
         store(heights, 1, 0, highest)
@@ -130,7 +115,7 @@ def _log_overlap(mean: float, variance: float, w: float, b: float) -> float:
 
 
 @inline
-def _condition(q: _Approximation, row: int, mean: float, variance: float) -> None:
+def _condition(q: Approximation, row: int, mean: float, variance: float) -> None:
     """Give one row this mean and variance, and let the others follow it."""
     size, old = len(q.mean), q.covariance[row, row]
     pull, shrink = (mean - q.mean[row]) / old, (old - variance) / (old * old)
@@ -145,12 +130,12 @@ def _condition(q: _Approximation, row: int, mean: float, variance: float) -> Non
 
 
 @inline
-def _has_site(rows: Rows, row: int, draw: int, dyad: int) -> bool:
-    return rows.amounts[row, dyad] > 0 and rows.links[row] != IDENTITY and rows.covariances[draw, row, row] > 0
+def has_site(rows: Rows, row: int, draw: int, dyad: int) -> bool:
+    return rows.amounts[row, dyad] > 0 and rows.noise[row, dyad] == np.inf and rows.covariances[draw, row, row] > 0
 
 
 @inline
-def _correction(q: _Approximation) -> float:
+def _correction(q: Approximation) -> float:
     """The leading terms of what the sites leave out (Opper, Paquet and Winther 2013)."""
     result, c = 0.0, q.cumulants
     for k in range(len(c)):
@@ -162,34 +147,31 @@ def _correction(q: _Approximation) -> float:
 
 
 @inline
-def _propagate(rows: Rows, q: _Approximation, draw: int, dyad: int) -> float:
+def propagate(rows: Rows, q: Approximation, draw: int, dyad: int) -> float:
     """Fit `q` to one dyad in one draw, and return the log likelihood with its effects integrated out."""
-    size, visible, result, n_sites = len(q.mean), _visible(rows, draw, dyad), 0.0, 0
+    size, visible, result, n_sites = len(q.mean), visibility(rows, draw, dyad), 0.0, 0
     for row in range(size):
         q.mean[row] = rows.eta[row, draw, dyad]
         q.scales[row] = q.cumulants[row, 0] = q.cumulants[row, 1] = 0.0
         for other in range(size):
             q.covariance[row, other] = rows.covariances[draw, row, other]
     for row in range(size):
-        y, amount, mean, variance = (
-            rows.outcomes[row, dyad],
-            rows.amounts[row, dyad],
-            q.mean[row],
-            q.covariance[row, row],
-        )
-        if _has_site(rows, row, draw, dyad):
+        y, amount, noise = rows.outcomes[row, dyad], rows.amounts[row, dyad], rows.noise[row, dyad]
+        mean, variance = q.mean[row], q.covariance[row, row]
+        if has_site(rows, row, draw, dyad):
             w, b, n_sites = q.w[dyad, row], q.b[dyad, row], n_sites + 1
             result += _log_overlap(mean, variance, w, b)
             _condition(q, row, (mean + b * variance) / (1 + w * variance), variance / (1 + w * variance))
-        elif amount > 0 and rows.links[row] == IDENTITY:
-            result -= 0.5 * ((y - mean) ** 2 / variance + math.log(2 * math.pi * variance))
-            _condition(q, row, y, 0.0)
+        elif amount > 0 and noise < np.inf:
+            both = variance + noise
+            result -= 0.5 * ((y - mean) ** 2 / both + math.log(2 * math.pi * both))
+            _condition(q, row, y + (mean - y) * noise / both, variance * noise / both)
         elif amount > 0:
-            result += _log_likelihood_at(rows.links[row], y, amount, visible, mean)
+            result += log_likelihood_at(rows.links[row], y, amount, visible, mean)
     for _ in range(_MOST_SWEEPS if n_sites > 1 else n_sites):
         moved = 0.0
         for row in range(size):
-            if not _has_site(rows, row, draw, dyad):
+            if not has_site(rows, row, draw, dyad):
                 continue
             w, b, now, sd = q.w[dyad, row], q.b[dyad, row], q.mean[row], math.sqrt(q.covariance[row, row])
             # The cavity: what the prior and the other rows say of this one.
@@ -210,107 +192,11 @@ def _propagate(rows: Rows, q: _Approximation, draw: int, dyad: int) -> float:
     return result + _correction(q)
 
 
-@njit(error_model="numpy")
-def _fitted(rows: Rows, q: _Approximation, draw: int, dyad: int) -> float:
-    return _propagate(rows, q, draw, dyad)
-
-
 @njit(cache=True, nogil=True, error_model="numpy")
 def integrate(rows: Rows) -> Array:
     """Each dyad's log likelihood by draw and dyad, without the part that does not depend on η."""
-    q, result = _start(rows), np.empty(rows.eta.shape[1:])
+    q, result = blank_approximation(rows), np.empty(rows.eta.shape[1:])
     for draw in range(rows.eta.shape[1]):
         for dyad in range(rows.eta.shape[2]):
-            result[draw, dyad] = _propagate(rows, q, draw, dyad)
-    return result
-
-
-@inline
-def _cholesky(matrix: Array, factor: Array) -> None:
-    """A row that has no variance left gets a column of zeros."""
-    for row in range(len(matrix)):
-        for column in range(row + 1):
-            rest = matrix[row, column]
-            for k in range(column):
-                rest -= factor[row, k] * factor[column, k]
-            if row == column:
-                factor[row, row] = math.sqrt(rest) if rest > 1e-12 else 0.0
-            else:
-                factor[row, column] = rest / factor[column, column] if factor[column, column] > 0 else 0.0
-
-
-@inline
-def _normal(factor: Array, rng: np.random.Generator, result: Array) -> None:
-    for row in range(len(result)):
-        result[row] = rng.standard_normal()
-    for row in range(len(result) - 1, -1, -1):
-        value = 0.0
-        for k in range(row + 1):
-            value += factor[row, k] * result[k]
-        result[row] = value
-
-
-@inline
-def _log_excess(rows: Rows, q: _Approximation, draw: int, dyad: int, offset: Array, sites: float) -> float:
-    """The log likelihood at the mean plus `offset`, less that of the sites times `sites`."""
-    result, visible = 0.0, _visible(rows, draw, dyad)
-    for row in range(len(offset)):
-        if _has_site(rows, row, draw, dyad):
-            x = q.mean[row] + offset[row]
-            result += _log_likelihood_at(rows.links[row], rows.outcomes[row, dyad], rows.amounts[row, dyad], visible, x)
-            result -= sites * x * (q.b[dyad, row] - 0.5 * q.w[dyad, row] * x)
-    return result
-
-
-@inline
-def _is_likely(rows: Rows, dyad: int) -> bool:
-    """Whether the likelihood is at most one, and often near it."""
-    for row in range(len(rows.links)):
-        y, amount = rows.outcomes[row, dyad], rows.amounts[row, dyad]
-        if amount > 0 and (rows.links[row] == IDENTITY or (y > 0 and (amount > 1 or rows.links[row] == LOG))):
-            return False
-    return True
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def draw_predictors(rows: Rows, rng: np.random.Generator) -> Array:
-    """A draw of η + d given the dyad's outcomes, by row, draw and dyad.
-
-    Most dyads are empty, and rejection from the prior serves them. The others start from the normal approximation and
-    take a few elliptical slice steps around it (Murray, Adams and MacKay 2010).
-    """
-    q, result, size = _start(rows), np.empty(rows.eta.shape), len(rows.links)
-    prior, factor = np.zeros((size, size)), np.zeros((size, size))
-    offset, other, proposal = np.zeros(size), np.zeros(size), np.zeros(size)
-    for draw in range(rows.eta.shape[1]):
-        _cholesky(rows.covariances[draw], prior)
-        for dyad in range(rows.eta.shape[2]):
-            for row in range(size):
-                q.mean[row] = rows.eta[row, draw, dyad]
-            for _ in range(_REJECTION_TRIES if _is_likely(rows, dyad) else 0):
-                _normal(prior, rng, offset)
-                if _log_excess(rows, q, draw, dyad, offset, 0.0) > -rng.standard_exponential():
-                    break
-            else:
-                _fitted(rows, q, draw, dyad)
-                _cholesky(q.covariance, factor)
-                _normal(factor, rng, offset)
-                excess = _log_excess(rows, q, draw, dyad, offset, 1.0)
-                for _ in range(_SLICE_STEPS):
-                    _normal(factor, rng, other)
-                    level, angle = excess - rng.standard_exponential(), 2 * math.pi * rng.random()
-                    low, high = angle - 2 * math.pi, angle
-                    while True:
-                        cosine, sine = math.cos(angle), math.sin(angle)
-                        for row in range(size):
-                            proposal[row] = cosine * offset[row] + sine * other[row]
-                        excess = _log_excess(rows, q, draw, dyad, proposal, 1.0)
-                        if not excess < level:
-                            break
-                        low, high = (angle, high) if angle < 0 else (low, angle)
-                        angle = low + (high - low) * rng.random()
-                    for row in range(size):
-                        offset[row] = proposal[row]
-            for row in range(size):
-                result[row, draw, dyad] = q.mean[row] + offset[row]
+            result[draw, dyad] = propagate(rows, q, draw, dyad)
     return result

@@ -7,6 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakKeyDictionary
 
+from blockfit.parallel import run_tasks
 from blockfit.regression.parameters import Draws
 from blockfit.whole_numbers import require_count
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 #: The numbers in one working array: enough to hide Python's overhead, and few enough to stay in cache.
-CHUNK = 1 << 19
+CHUNK = 1 << 18
 #: By default an answer about every pair visits about this many (draw, pair) combinations.
 VISITS = 24_000_000
 
@@ -43,6 +44,11 @@ def affordable_draws(fit: Fit, visits_a_draw: int, least: int, asked: int | None
     return some(draws, slice(None, None, max(min(total // least, -(-total * visits_a_draw // VISITS)), 1)))
 
 
+def by_batches(work: Callable[[Draws], Result], draws: Draws, numbers_a_draw: int) -> list[Result]:
+    """The results for batches of the draws that each fill one working array, in order. They run on threads."""
+    return run_tasks(lambda part: work(some(draws, part)), chunks(count_of(draws), numbers_a_draw))
+
+
 def count_of(draws: Draws) -> int:
     return len(draws["parameters"])
 
@@ -53,5 +59,5 @@ def some(draws: Draws, which: slice) -> Draws:
 
 def chunks(count: int, other_axes: int, size: int = CHUNK) -> list[slice]:
     """Stretches of one axis, of even length, that keep an array to about `size` numbers."""
-    number = min(count, -(-count * other_axes // size))
+    number = min(count, max(-(-count * other_axes // size), 1))
     return [slice(count * k // number, count * (k + 1) // number) for k in range(number)]
