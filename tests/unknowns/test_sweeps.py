@@ -10,9 +10,11 @@ import pytest
 import blockfit as bf
 from blockfit.regression.density import shards
 from blockfit.regression.density.assemble import Problem
-from blockfit.regression.unknowns import tables
+from blockfit.regression.density.sparsity import Sparsity
+from blockfit.regression.unknowns import turns
 from blockfit.regression.unknowns.attributes import Category
 from blockfit.regression.unknowns.chain import Walker, make_plan
+from blockfit.regression.unknowns.crowd import log_likelihood, move
 
 DIRECTED = {
     "blocks": ["troop", bf.Latent(4)],
@@ -82,6 +84,10 @@ MODELS = {
     "waves": waves,
     "reports": reports,
     "detection": detection,
+    "sparse": lambda: single("bernoulli", dyad="kin"),
+    "sparse probit, undirected": lambda: single("bernoulli", False, "probit", dyad=None),
+    "sparse counts": lambda: single("poisson", dyad="kin", exposure=2),
+    "sparse, separate groups": lambda: single("poisson", False, read={"separate": "camp"}, dyad="kin", exposure=2),
 }
 
 
@@ -90,21 +96,23 @@ def test_the_tables_give_the_change_in_the_density(name, monkeypatch):
     if "shards" in name:
         monkeypatch.setattr(shards, "SMALLEST_SHARD", 20)
     design = MODELS[name]().design
-    walker = Walker(*make_plan(Problem.of(design), 1), 1, np.zeros(1, np.int64), seed=1)
+    sparsity = Sparsity.of(design, "sparse" if "sparse" in name else "exact")
+    walker = Walker(*make_plan(Problem.of(design, sparsity), 1), 1, np.zeros(1, np.int64), seed=1)
     walker.start()
     state, claimed = walker.state, []
 
-    def choose(self, totals, classes, log_weights, rng, original=tables.Tables.choose):
-        original(self, totals, classes, log_weights, rng)
-        chosen = np.zeros(design.pairs.n_nodes, int)
-        own = chosen[self._nodes] = rng.integers(len(classes), size=len(self._nodes))
-        dyads = np.arange(len(self.dyads.first))
-        pairs = chosen[self.dyads.first] * len(classes) + chosen[self.dyads.second]
-        gain = (self._tables[pairs, dyads] - self._tables[0, dyads]).sum()
-        claimed.append(gain + (log_weights[own, np.arange(len(own))] - log_weights[0]).sum())
-        return own
+    def sweep_at_random(tables, order, run_ends, second, unsure, fields, luck, crowd):
+        nodes, count, dyads = np.arange(len(order)), len(fields), np.arange(len(second))
+        wanted, chosen = walker.rng.integers(count, size=len(order)) * unsure, np.zeros(len(order), np.int64)
+        pairs = wanted[np.repeat(order, np.diff(run_ends, prepend=0))] * count + wanted[second]
+        claimed.append((tables[pairs, dyads] - tables[0, dyads]).sum() + (fields[wanted, nodes] - fields[0]).sum())
+        for node in order if crowd is not None else ():
+            claimed.append(log_likelihood(crowd, node, wanted[node], chosen) - log_likelihood(crowd, node, 0, chosen))
+            move(crowd, node, wanted[node])
+            chosen[node] = wanted[node]
+        return wanted
 
-    monkeypatch.setattr(tables.Tables, "choose", choose)
+    monkeypatch.setattr(turns, "_sweep", sweep_at_random)
     before, guesses = state.density(state.position)[0], dict(state.guesses)
     for attribute, sweep in walker.sweeps.items():
         sweep(walker.rng)
@@ -113,7 +121,7 @@ def test_the_tables_give_the_change_in_the_density(name, monkeypatch):
             claimed.append(logs[guesses[attribute]].sum() - logs[state.guesses[attribute]].sum())
     change = state.density(state.position)[0] - before
     assert abs(change) > 0.01
-    assert sum(claimed) == pytest.approx(change, abs=1e-6)
+    assert sum(claimed) == pytest.approx(change, abs=5e-3 if "sparse" in name else 1e-6)
 
     # The answers must see the same η in a stored draw as the sampler did.
     draw = {key: value[None].copy() for key, value in (state.density.draw(state.position) | state.unknowns()).items()}
@@ -121,7 +129,7 @@ def test_the_tables_give_the_change_in_the_density(name, monkeypatch):
         i, j = likelihood.dyads.first.astype(int), likelihood.dyads.second.astype(int)
         for end, pair in enumerate([(i, j), (j, i)][: design.directions]):
             seen = likelihood.dyads.amounts[layer, end, : len(i)] > 0
-            sampled = likelihood.predictor.value[layer * design.directions + end, : len(i)]
+            sampled = likelihood.predictor_of(layer).value[end, : len(i)]
             np.testing.assert_allclose(design.linear_predictor(draw, *pair, layer)[0, seen], sampled[seen], atol=1e-9)
 
 
@@ -137,7 +145,7 @@ def test_a_sweep_leaves_the_distribution_of_labels_alone(count):
         candidates = (z + np.arange(count)[:, None] * unsure) % count
         table = energies[candidates[:, None, i], candidates[None, :, j], np.arange(6)].reshape(-1, 6).copy()
         layout = np.arange(4), np.array([3, 5, 6, 6]), j.astype(np.uint32), unsure
-        chosen = tables._sweep(table, *layout, fields[candidates, np.arange(4)], rng.random((4, 2)))
+        chosen = turns._sweep(table, *layout, fields[candidates, np.arange(4)], rng.random((4, 2)), None)
         found[tuple(candidates[chosen, np.arange(4)])] += 1
         moved += chosen.any()
     assert moved > 4_000

@@ -14,18 +14,19 @@ import numpy as np
 
 from blockfit.regression.density import wiring
 from blockfit.regression.density.bend import Bend, add_bend
+from blockfit.regression.density.dyad_plan import DyadPlan
 from blockfit.regression.density.effects import Effects, Factors, add_effects
 from blockfit.regression.density.gauge import add_gauge
 from blockfit.regression.density.lanes import padded
-from blockfit.regression.density.likelihood import Inputs, Likelihood, add_likelihood, samples_dyad_effects
+from blockfit.regression.density.likelihood import Inputs, Likelihood, add_likelihood
 from blockfit.regression.density.linear import add_linear
 from blockfit.regression.density.observers import add_observers
-from blockfit.regression.density.precision import add_precision
+from blockfit.regression.density.precision import add_covariance, add_precision
 from blockfit.regression.density.scalars import add_priors, add_ranges
 from blockfit.regression.density.scaling import gauge_variance
 from blockfit.regression.density.shards import add_shards, shard_bounds
 from blockfit.regression.density.sparse.listed import Listed
-from blockfit.regression.density.sparse.stage import add_sparse
+from blockfit.regression.density.sparse.stage import SparseLikelihood
 from blockfit.regression.density.sparsity import Sparsity
 from blockfit.regression.density.tape import Reals, Signal, Tape, run
 from blockfit.regression.density.whitening import Whitening, whitening_stage
@@ -56,9 +57,8 @@ class Problem:
         dyads = Dyads.of(design, *(listed.visited if listed else design.pairs.dyads()))
         shards = [dyads.between(*bounds) for bounds in shard_bounds(len(dyads.first))]
         factors = {name: Factors.zeros(e.covariance.size, padded(e.n_units)) for name, e in design.effects.items()}
-        size = len(design.layers) * design.directions * samples_dyad_effects(design)
         width = sum(factor.linear.size for factor in factors.values()) + padded(len(design.parameters))
-        dyad_factors = [Factors.zeros(size, shard.width) for shard in shards]
+        dyad_factors = [Factors.zeros(DyadPlan.of(design).n_sampled, shard.width) for shard in shards]
         return cls(design, shards, Whitening.identity(width), factors, dyad_factors, listed)
 
 
@@ -74,7 +74,8 @@ class Density:
         n_effects = sum(factors.linear.size for factors in problem.factors.values())
         self.n_core = n_effects + len(design.parameters)
         self.core, self.free = (tape.signal(1, padded(self.n_core)) for _ in range(2))
-        self.dyad_free = tape.signal(1, sum(factors.linear.size for factors in problem.dyad_factors))
+        self._plan, self._n_dyads = DyadPlan.of(design), sum(shard.width for shard in problem.shards)
+        self.dyad_free = tape.signal(1, self._plan.n_coordinates * self._n_dyads)
         self.size = self.n_core + self.dyad_free.value.size
         self._white = self.core if problem.bend is None else add_bend(tape, problem.bend, self.core)
         self._whitening_place = len(tape)
@@ -111,7 +112,8 @@ class Density:
         stages, start = {}, 0
         for name, factors in self.problem.factors.items():
             size, units = factors.linear.shape
-            precision = add_precision(self.tape, plain, self.design.effects[name].covariance, units)
+            covariance = add_covariance(self.tape, plain, self.design.effects[name].covariance)
+            precision = add_precision(self.tape, covariance, size, units)
             stages[name] = add_effects(self.tape, self.free.part(start, size, units), None, precision, factors)
             start += size * units
         return stages
@@ -119,14 +121,14 @@ class Density:
     def _add_dyads(self, threads: int) -> None:
         design, tape, problem = self.design, self.tape, self.problem
         self.classes, groups = wiring.cross_classify(design.groupings, design.pairs.n_nodes)
-        precision = tape.signal(0, 0)
-        if design.dyad_covariance is not None and samples_dyad_effects(design):
-            precision = add_precision(
-                tape, self.parameters, design.dyad_covariance, sum(s.width for s in problem.shards)
-            )
+        plan, covariance, precision = self._plan, tape.signal(0, 0), tape.signal(0, 0)
+        if design.dyad_covariance is not None and plan.has_effects:
+            covariance = add_covariance(tape, self.parameters, design.dyad_covariance, plan.covariance_rows)
+            precision = add_precision(tape, covariance, plan.n_sampled, self._n_dyads)
         effects = {name: stage.result for name, stage in self.effects.items()}
         self.inputs = Inputs(
             self.parameters,
+            covariance,
             precision,
             wiring.add_node_totals(tape, design, self.parameters, effects),
             wiring.add_cells(tape, design, self.parameters, groups),
@@ -135,16 +137,12 @@ class Density:
         )
 
         def build(k: int, shard: Tape, signals: list[Signal]) -> None:
-            factors = problem.dyad_factors[k]
-            free = self.dyad_free.part(sum(f.linear.size for f in problem.dyad_factors[:k]), *factors.linear.shape)
-            inputs = Inputs(*signals)
-            self.likelihoods.append(
-                add_likelihood(shard, design, problem.shards[k], self.classes, inputs, free, factors)
-            )
+            dyads, factors, rows = problem.shards[k], problem.dyad_factors[k], plan.n_coordinates
+            free = self.dyad_free.part(rows * sum(earlier.width for earlier in problem.shards[:k]), rows, dyads.width)
+            self.likelihoods.append(add_likelihood(shard, design, dyads, self.classes, Inputs(*signals), free, factors))
 
         add_shards(tape, self.inputs, [partial(build, k) for k in range(len(problem.shards))], threads)
-        if problem.listed is not None:
-            add_sparse(tape, design, problem.listed, self.classes, self.inputs)
+        self.sparse = problem.listed and SparseLikelihood(tape, design, problem.listed, self.classes, self.inputs)
 
     def _take_steps(self) -> None:
         self.steps, self._draw_steps = self.tape.steps(), self.tape.steps(0, self._to_draw, gradient=False)

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from blockfit.regression.density.lanes import WIDTH, add_to, load, splat, sqrt, store, total
+from blockfit.regression.density.cholesky import at, factorise, triangle_width, undo_factorising
+from blockfit.regression.density.lanes import WIDTH, add_to, load, splat, store, total
 from blockfit.regression.density.special import log
 from blockfit.regression.density.tape import Matrix, Signal, Tape, fetch, inline
 
@@ -26,7 +27,7 @@ class Factors(NamedTuple):
 
     @classmethod
     def zeros(cls, size: int, units: int) -> "Factors":
-        return cls(np.zeros((units // WIDTH, size * (size + 1) // 2 * WIDTH)), np.zeros((size, units)))
+        return cls(np.zeros((units // WIDTH, triangle_width(size))), np.zeros((size, units)))
 
     def set_precision(self, rows: NDArray[np.int_], columns: NDArray[np.int_], values: NDArray[np.float64]) -> None:
         """Set W[rows[k], columns[k]] of each unit to values[k], for entries on or below the diagonal."""
@@ -93,10 +94,9 @@ def add_effects(tape: Tape, free: Signal, base: Signal | None, precision: Signal
 
 
 @inline
-def _at(row: int, column: int) -> int:
-    """Where an entry of a symmetric or lower triangular matrix starts."""
-    high, low = max(row, column), min(row, column)
-    return (high * (high + 1) // 2 + low) * WIDTH
+def _mirrored(row: int, column: int) -> int:
+    """Where any entry of a symmetric matrix starts."""
+    return at(max(row, column), min(row, column))
 
 
 @inline
@@ -107,22 +107,15 @@ def _forward(stage: Effects, size: int) -> float:
     for chunk in range(len(data)):
         unit = chunk * WIDTH
         log_jacobian, product = splat(0.0), splat(1.0)
+        factorise(prior, size, data, factor, chunk)
         for i in range(size):
             linear = load(stage.factors.linear, i, unit)
             if base.size:
                 for j in range(size):
-                    linear -= load(data, chunk, _at(i, j)) * load(base, j, unit)
-            pivot = prior[i, i] + load(data, chunk, _at(i, i))
+                    linear -= load(data, chunk, _mirrored(i, j)) * load(base, j, unit)
             for j in range(i):
-                entry = prior[i, j] + load(data, chunk, _at(i, j))
-                for k in range(j):
-                    entry -= load(factor, chunk, _at(i, 0) + k * WIDTH) * load(factor, chunk, _at(j, 0) + k * WIDTH)
-                entry *= load(factor, chunk, _at(j, j))
-                store(factor, chunk, _at(i, j), entry)
-                pivot -= entry * entry
-                linear -= entry * load(solved, chunk, j * WIDTH)
-            inverse = 1.0 / sqrt(pivot)
-            store(factor, chunk, _at(i, i), inverse)
+                linear -= load(factor, chunk, at(i, j)) * load(solved, chunk, j * WIDTH)
+            inverse = load(factor, chunk, at(i, i))
             store(solved, chunk, i * WIDTH, linear * inverse)
             product *= inverse
             if i % 8 == 7 or i == size - 1:  # One logarithm serves as many factors as cannot overflow.
@@ -131,9 +124,9 @@ def _forward(stage: Effects, size: int) -> float:
         for i in range(size - 1, -1, -1):
             x, cross = load(solved, chunk, i * WIDTH) + load(stage.free.value, i, unit), splat(0.0)
             for j in range(i + 1, size):
-                x -= load(factor, chunk, _at(j, i)) * load(effects, chunk, j * WIDTH)
+                x -= load(factor, chunk, at(j, i)) * load(effects, chunk, j * WIDTH)
                 cross += prior[j, i] * load(effects, chunk, j * WIDTH)
-            x *= load(factor, chunk, _at(i, i))
+            x *= load(factor, chunk, at(i, i))
             store(effects, chunk, i * WIDTH, x)
             store(stage.result.value, i, unit, x + load(base, i, unit) if base.size else x)
             square += x * (0.5 * prior[i, i] * x + cross)
@@ -158,44 +151,35 @@ def _backward(stage: Effects, size: int) -> float:
             for j in range(size):
                 in_free -= prior[i, j] * load(effects, chunk, j * WIDTH)
             for j in range(i):
-                in_free -= load(factor, chunk, _at(i, j)) * load(work, _IN_FREE, j * WIDTH)
-            in_free *= load(factor, chunk, _at(i, i))
+                in_free -= load(factor, chunk, at(i, j)) * load(work, _IN_FREE, j * WIDTH)
+            in_free *= load(factor, chunk, at(i, i))
             store(work, _IN_FREE, i * WIDTH, in_free)
             add_to(stage.free.grad, i, unit, in_free)
         for i in range(size - 1, -1, -1):
             in_linear, x = load(work, _IN_FREE, i * WIDTH), load(effects, chunk, i * WIDTH)
             for j in range(i + 1, size):
-                in_linear -= load(factor, chunk, _at(j, i)) * load(work, _IN_LINEAR, j * WIDTH)
-            in_linear *= load(factor, chunk, _at(i, i))
+                in_linear -= load(factor, chunk, at(j, i)) * load(work, _IN_LINEAR, j * WIDTH)
+            in_linear *= load(factor, chunk, at(i, i))
             store(work, _IN_LINEAR, i * WIDTH, in_linear)
             # Each triangular solve adds an outer product to the gradient in L, and log det L adds to its diagonal.
             for j in range(i + 1):
                 outer = x * load(work, _IN_FREE, j * WIDTH) + in_linear * load(stage.half_solved, chunk, j * WIDTH)
-                store(work, _IN_FACTOR, _at(i, j), 0.0 - outer)
-            add_to(work, _IN_FACTOR, _at(i, i), 0.0 - load(factor, chunk, _at(i, i)))
+                store(work, _IN_FACTOR, at(i, j), 0.0 - outer)
+            add_to(work, _IN_FACTOR, at(i, i), 0.0 - load(factor, chunk, at(i, i)))
         if stage.base.value.size:
             for i in range(size):
                 in_base = load(stage.result.grad, i, unit)
                 for j in range(size):
-                    in_base -= load(data, chunk, _at(i, j)) * load(work, _IN_LINEAR, j * WIDTH)
+                    in_base -= load(data, chunk, _mirrored(i, j)) * load(work, _IN_LINEAR, j * WIDTH)
                 add_to(stage.base.grad, i, unit, in_base)
-        # Undo the Cholesky factorisation entry by entry, last first.
-        for i in range(size - 1, -1, -1):
-            for j in range(i, -1, -1):
-                half = 0.5 if i == j else 1.0
-                in_entry = half * load(work, _IN_FACTOR, _at(i, j)) * load(factor, chunk, _at(j, j))
-                square = load(effects, chunk, i * WIDTH) * load(effects, chunk, j * WIDTH)
-                add_to(work, _IN_PRIOR, _at(i, j), in_entry - half * square)
-                in_entry = 0.0 - in_entry
-                if j < i:
-                    add_to(work, _IN_FACTOR, _at(j, j), in_entry * load(factor, chunk, _at(i, j)))
-                for k in range(j):
-                    in_row_i, in_row_j = _at(i, 0) + k * WIDTH, _at(j, 0) + k * WIDTH
-                    add_to(work, _IN_FACTOR, in_row_i, in_entry * load(factor, chunk, in_row_j))
-                    add_to(work, _IN_FACTOR, in_row_j, in_entry * load(factor, chunk, in_row_i))
+        undo_factorising(factor, chunk, size, work, _IN_FACTOR)
+        for i in range(size):
+            for j in range(i + 1):
+                square = (0.5 if i == j else 1.0) * load(effects, chunk, i * WIDTH) * load(effects, chunk, j * WIDTH)
+                add_to(work, _IN_PRIOR, at(i, j), load(work, _IN_FACTOR, at(i, j)) - square)
     for i in range(size):
         for j in range(i + 1):
-            stage.prior_precision.grad[i, j] += total(load(work, _IN_PRIOR, _at(i, j)))
+            stage.prior_precision.grad[i, j] += total(load(work, _IN_PRIOR, at(i, j)))
     return 0.0
 
 

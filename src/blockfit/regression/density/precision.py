@@ -1,4 +1,4 @@
-"""From the parameters of a covariance matrix to its inverse, and the −½ log det Σ of each unit."""
+"""From the parameters of a covariance matrix to the matrix, its inverse, and the −½ log det Σ of each unit."""
 
 import math
 from typing import NamedTuple
@@ -12,41 +12,73 @@ from blockfit.regression.density.tape import Integers, Matrix, Signal, Tape, add
 _STEP = 1e-100
 
 
-class Precision(NamedTuple):
+class Building(NamedTuple):
     parameters: Signal
     positions: Integers
     recipe: Recipe
     recipe_kernel: int
     recipe_address: int
-    units: int
+    rows: Integers
     result: Signal
-    first_scratch: Matrix
-    second_scratch: Matrix
 
 
-def add_precision(tape: Tape, parameters: Signal, covariance: Covariance, units: int) -> Signal:
-    size, recipe = covariance.size, covariance.empty_recipe()
-    result = tape.signal(size, size)
-    calls = address_of(covariance.recipe), tape.hold(recipe)
-    stage = Precision(parameters, covariance.positions, recipe, *calls, units, result, *np.zeros((2, size, size)))
-    tape.add(stage, _forward, _backward)
+def add_covariance(tape: Tape, parameters: Signal, covariance: Covariance, rows: Integers | None = None) -> Signal:
+    """The matrix, with its rows and columns in the order of `rows` if that is given."""
+    recipe, result = covariance.empty_recipe(), tape.signal(covariance.size, covariance.size)
+    calls, order = (address_of(covariance.recipe), tape.hold(recipe)), np.arange(covariance.size)
+    stage = Building(parameters, covariance.positions, recipe, *calls, order if rows is None else rows, result)
+    tape.add(stage, _build, _build_backward)
     return result
 
 
 @inline
-def _build(stage: Precision, stepped: int) -> None:
+def _follow_recipe(stage: Building, stepped: int) -> None:
     for k in range(len(stage.positions)):
         stage.recipe.values[k] = complex(stage.parameters.value[0, stage.positions[k]], _STEP if k == stepped else 0.0)
     call(stage.recipe_kernel, stage.recipe_address)
 
 
-def _forward(address: int) -> float:
-    stage = fetch(address, Precision)
-    _build(stage, -1)
+def _build(address: int) -> float:
+    stage = fetch(address, Building)
+    _follow_recipe(stage, -1)
+    for i in range(len(stage.rows)):
+        for j in range(len(stage.rows)):
+            stage.result.value[i, j] = stage.recipe.matrix[stage.rows[i], stage.rows[j]].real
+    return 0.0
+
+
+def _build_backward(address: int) -> float:
+    stage = fetch(address, Building)
+    for k in range(len(stage.positions)):
+        _follow_recipe(stage, k)
+        change = 0.0
+        for i in range(len(stage.rows)):
+            for j in range(len(stage.rows)):
+                change += stage.result.grad[i, j] * stage.recipe.matrix[stage.rows[i], stage.rows[j]].imag
+        stage.parameters.grad[0, stage.positions[k]] += change / _STEP
+    return 0.0
+
+
+class Inverting(NamedTuple):
+    covariance: Signal
+    units: int
+    result: Signal
+    scratch: Matrix
+
+
+def add_precision(tape: Tape, covariance: Signal, size: int, units: int) -> Signal:
+    """The inverse of the first `size` rows and columns."""
+    result = tape.signal(size, size)
+    tape.add(Inverting(covariance, units, result, np.zeros((size, size))), _invert, _invert_backward)
+    return result
+
+
+def _invert(address: int) -> float:
+    stage = fetch(address, Inverting)
     inverse, size = stage.result.value, len(stage.result.value)
     for i in range(size):
         for j in range(size):
-            inverse[i, j] = stage.recipe.matrix[i, j].real
+            inverse[i, j] = stage.covariance.value[i, j]
     # Gauss–Jordan needs no pivoting on a positive definite matrix, and its pivots multiply to the determinant.
     log_determinant = 0.0
     for k in range(size):
@@ -64,27 +96,19 @@ def _forward(address: int) -> float:
 
 
 @inline
-def _multiply(left: Matrix, right: Matrix, diagonal: float, product: Matrix) -> None:
-    size = len(left)
-    for i in range(size):
-        for j in range(size):
-            product[i, j] = diagonal if i == j else 0.0
-        for k in range(size):
-            for j in range(size):
-                product[i, j] += left[i, k] * right[k, j]
+def _add_product(sign: float, left: Matrix, right: Matrix, target: Matrix) -> None:
+    for i in range(len(left)):
+        for k in range(len(left)):
+            for j in range(len(left)):
+                target[i, j] += sign * left[i, k] * right[k, j]
 
 
-def _backward(address: int) -> float:
-    stage = fetch(address, Precision)
+def _invert_backward(address: int) -> float:
+    covariance, units, result, scratch = fetch(address, Inverting)
     # With Q = Σ⁻¹ and Q̄ its gradient, the gradient in Σ is −(Q Q̄ + ½ units·I) Q.
-    _multiply(stage.result.value, stage.result.grad, 0.5 * stage.units, stage.first_scratch)
-    _multiply(stage.first_scratch, stage.result.value, 0.0, stage.second_scratch)
-    size = len(stage.result.value)
-    for k in range(len(stage.positions)):
-        _build(stage, k)
-        change = 0.0
-        for i in range(size):
-            for j in range(size):
-                change += stage.second_scratch[i, j] * stage.recipe.matrix[i, j].imag
-        stage.parameters.grad[0, stage.positions[k]] -= change / _STEP
+    for i in range(len(scratch)):
+        for j in range(len(scratch)):
+            scratch[i, j] = 0.5 * units if i == j else 0.0
+    _add_product(1.0, result.value, result.grad, scratch)
+    _add_product(-1.0, scratch, result.value, covariance.grad)
     return 0.0

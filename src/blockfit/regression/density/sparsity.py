@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockfit.errors import InputError, unknown
-from blockfit.regression.density.likelihood import samples_dyad_effects
+from blockfit.regression.density.dyad_plan import DyadPlan
 from blockfit.regression.density.sparse.listed import Listed
+from blockfit.regression.density.sparse.meetings import Meetings
+from blockfit.regression.density.wiring import cross_classify
 from blockfit.regression.design import Design
 from blockfit.regression.sample import special_pairs
 
@@ -36,7 +38,7 @@ class Sparsity:
             if choice == "sparse":
                 raise InputError(f"The sparse likelihood cannot be used. {obstacle}")
             return cls(None, pairs.n_dyads, f"{obstacle} Do without that.")
-        per_visit = _SAMPLED_COST if samples_dyad_effects(design) else 1 if pairs.directed else 0.3
+        per_visit = _SAMPLED_COST if DyadPlan.of(design).has_effects else 1 if pairs.directed else 0.3
         to_beat = np.inf if choice == "sparse" else pairs.n_dyads * per_visit - _grid_cost(design)
         if choice == "exact" or to_beat < 0:
             return cls(None, pairs.n_dyads, 'Try likelihood="sparse".')
@@ -63,7 +65,7 @@ def _obstacle(design: Design) -> str | None:
     obstacles = {
         "its several layers or waves": len(design.layers) > 1,
         "its reports or detection": design.observation is not None,
-        "its unknown groups or missing predictors": design.terms.has_unknowns,
+        "the missing node values in its dyad predictors": bool(design.terms.imputation.terms["dyad"]),
         f"its {layer.family.name} family": layer.family.name not in ("bernoulli", "poisson"),
         "an exposure that varies by pair": not isinstance(layer.amount, float),
         f"the dyad predictor {', '.join(dense)}, which is not zero for most pairs": bool(dense),
@@ -72,7 +74,6 @@ def _obstacle(design: Design) -> str | None:
 
 
 def _grid_cost(design: Design) -> float:
-    members = np.unique([design.pairs.group, *(grouping.codes for grouping in design.groupings)], axis=1)
-    classes = np.bincount(members[0])
+    classes = np.bincount(Meetings(design, cross_classify(design.groupings, design.pairs.n_nodes)[0]).group)
     meetings = classes @ (classes + 1) / 2
     return _FIXED_COST + _CLASS_COST * classes.sum() + _MEETING_COST * meetings + _NODE_COST * design.pairs.n_nodes

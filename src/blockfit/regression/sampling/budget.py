@@ -10,9 +10,10 @@ import psutil
 from blockfit.errors import InputError
 from blockfit.parallel import n_threads
 from blockfit.regression.density.assemble import Density
-from blockfit.regression.density.likelihood import samples_dyad_effects
+from blockfit.regression.density.dyad_plan import DyadPlan
 from blockfit.regression.density.sparsity import Sparsity
 from blockfit.regression.design import Design
+from blockfit.regression.sampling.pilot import OVERSHOOT
 
 #: Python with the libraries and the compiled kernels.
 _FIXED_BYTES = 5e8
@@ -41,7 +42,8 @@ def memory_needed(design: Design, sparsity: Sparsity, chains: int, draws: int) -
     """Bytes for the dyads, and for the kept draws."""
     size = len(design.layers) * design.directions
     shared = 12 + 3 * size + 3 * len(design.terms.slopes["dyad"].means) * design.directions * len(design.pairs.waves)
-    each = 6 * size + samples_dyad_effects(design) * (size * (size + 7) + _SAMPLER_VECTORS * size)
+    plan = DyadPlan.of(design)
+    each = 6 * size + plan.n_sampled * (plan.n_sampled + 7) + _SAMPLER_VECTORS * plan.n_coordinates
     return 8.0 * sparsity.n_visited * (shared + each * min(chains, n_threads())), draw_bytes(design) * (
         chains + 1
     ) * draws
@@ -75,5 +77,7 @@ def seconds_needed(density: Density, chains: int, steps: int, least_depth: int) 
         started = time.perf_counter()
         density(position)
         best = min(best, time.perf_counter() - started)
-    gradients = steps * max(3 * density.size**0.25, 2**least_depth) * math.ceil(chains / n_threads()) + 1_000
+    gradients = (
+        steps * max(3 * density.size**0.25, OVERSHOOT * 2**least_depth) * math.ceil(chains / n_threads()) + 1_000
+    )
     return gradients * (best + _SAMPLER_SECONDS * density.size)

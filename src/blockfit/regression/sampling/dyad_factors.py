@@ -19,8 +19,8 @@ def start_dyad_factors(design: Design, likelihood: Likelihood) -> None:
     if likelihood.effects is None:
         return
     factors, dyads = likelihood.effects.factors, likelihood.dyads
-    for k, layer in enumerate(design.layers):
-        rows, y, amount = _rows(design, k), dyads.outcomes[k], dyads.amounts[k]
+    for k in likelihood.plan.sampled:
+        layer, rows, y, amount = design.layers[k], _rows(likelihood, k), dyads.outcomes[k], dyads.amounts[k]
         if layer.family.name == "gaussian":
             estimate, slope, precision = y, np.zeros_like(y), amount / (PINNED * layer.unit) ** 2
         else:
@@ -41,10 +41,10 @@ def refresh_dyad_factors(design: Design, likelihood: Likelihood) -> None:
     if stage is None:
         return
     variances = stage.variances()
-    for k, layer in enumerate(design.layers):
-        if layer.family.name == "gaussian":
+    for k in likelihood.plan.sampled:
+        if (layer := design.layers[k]).family.name == "gaussian":
             continue
-        rows, seen = _rows(design, k), dyads.amounts[k] > 0
+        rows, seen = _rows(likelihood, k), dyads.amounts[k] > 0
         mean, variance = np.where(seen, stage.result.value[rows], 0), variances[rows]
         precision, linear = stage.factors.diagonal(rows), stage.factors.linear[rows]
         offsets = np.sqrt(variance) * _GRID
@@ -58,8 +58,8 @@ def refresh_dyad_factors(design: Design, likelihood: Likelihood) -> None:
         stage.factors.linear[rows] += _DAMPING * seen * (gain * (mean + shift) + shift / variance)
 
 
-def _rows(design: Design, layer: int) -> np.ndarray:
-    return np.arange(layer * design.directions, (layer + 1) * design.directions)
+def _rows(likelihood: Likelihood, layer: int) -> np.ndarray:
+    return likelihood.plan.first_row(layer) + np.arange(likelihood.plan.design.directions)
 
 
 def _log_likelihood(family: Family, y: Array, eta: Array, amount: Array, likelihood: Likelihood) -> Array:

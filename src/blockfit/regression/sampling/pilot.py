@@ -18,6 +18,8 @@ from blockfit.regression.sampling.tuning import tune
 
 PILOT = Settings(tune=40, draws=50, thin=1, target_accept=0.8, most_depth=6)
 _DEEPEST = 8
+#: A trajectory that is made to go on past its turn doubles once more about half of the time.
+OVERSHOOT = 1.5
 #: The slowest parameter's typical jump, in its own sds. The first is good enough, and the second is aimed for.
 _ENOUGH, _AIM = 0.6, 0.9
 
@@ -39,4 +41,4 @@ def depth_needed(chains: Sequence[Chain], least_so_far: int) -> int:
     if jump > _ENOUGH:
         return least_so_far
     steps = np.mean([chain.statistics["n_steps"] for chain in chains])
-    return min(round(math.log2(steps * _AIM / max(jump, 0.01))), _DEEPEST)
+    return min(round(math.log2(steps * _AIM / max(jump, 0.01) / OVERSHOOT)), _DEEPEST)

@@ -21,7 +21,7 @@ from blockfit.regression.sampling.smoothing import Smoothed
 
 Objective = Callable[[Array], tuple[float, Array]]
 MOST_ROUNDS = 12
-#: On the unbounded scale. Sampled dyad effects of binary ties would draw an optimiser to a spread of zero.
+#: On the unbounded scale. Binary ties say nothing about it until the correlations are free.
 _BINARY_DYAD_SD = 3.0
 #: Tuning ends when a round of optimising gains less than this, in nats.
 _SETTLED = 0.5
@@ -97,7 +97,7 @@ def tune(density: Density, held: Mapping[int, float] | None = None, rounds: int 
     gain = np.inf
     for remaining in range(rounds, -1, -1):
         density.whiten(Whitening.identity(padded(size)))
-        for _ in range(3 if density.dyad_free.value.size else 0):
+        for _ in range(3 if any(likelihood.effects for likelihood in density.likelihoods) else 0):
             density(centre)
             for likelihood in density.likelihoods:
                 refresh_dyad_factors(problem.design, likelihood)

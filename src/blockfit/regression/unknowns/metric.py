@@ -20,20 +20,11 @@ from blockfit.regression.density.bend import Bend
 from blockfit.regression.density.lanes import padded
 from blockfit.regression.density.tape import Indices
 from blockfit.regression.density.whitening import Whitening
-from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.sampling.ridge import ridge_of
 from blockfit.regression.unknowns.latent import MOST_LATENT_GROUPS
+from blockfit.regression.unknowns.scores import Scores, layers_by_matrix, scores_of
 from blockfit.regression.unknowns.state import State
-
-
-class Scores(NamedTuple):
-    """The slope of each pair's log likelihood in η. Its square measures the information that the pair holds."""
-
-    first: Indices
-    second: Indices
-    #: By direction and dyad.
-    values: Array
 
 
 @dataclass
@@ -57,62 +48,47 @@ class Cells:
     def __post_init__(self) -> None:
         self.places = np.unique(self.square)
         squares = self.scores.values**2
-        self._mean, self._typical = squares.mean(), (squares**2).sum() / max(squares.sum(), 1e-300)
+        self._whole, self._typical = squares.sum(), (squares**2).sum() / max(squares.sum(), 1e-300)
 
     def root(self, labels: Nodes) -> Array:
         """A column for each cell. They move the stand-in's variables as independent standard normals would."""
         count, ends = len(self.square), len(self.member_precision)
-        information, pairs = _information(*self.scores, labels.astype(np.uint32), count)
+        information, sizes = (
+            _information(*self.scores, labels.astype(np.uint32), count),
+            np.bincount(labels, None, count),
+        )
+        shares = np.outer(sizes, sizes).ravel() / len(labels) ** 2
         # A cell without ties has tiny scores, but is as stiff as one with a single tie.
-        information.flat[:: count * count + 1] += np.minimum(pairs * self._mean, self._typical)
+        information.flat[:: count * count + 1] += np.minimum(shares * self._whole, self._typical)
         precision = self.loadings.T @ information @ self.loadings + self.prior
-        members = np.diag(np.maximum(np.bincount(labels, minlength=count), 1))
+        members = np.diag(np.maximum(sizes, 1))
         means = (self.member_precision[:, None, :, None] * members[:, None]).reshape(ends * count, ends * count)
         precision[: ends * count, : ends * count] += means
         return lapack.dtrtri(lapack.dpotrf(precision)[0])[0][:, -len(self.places) :]
 
 
 @njit(cache=True, nogil=True)
-def _information(first: Indices, second: Indices, scores: Array, labels: Indices, count: int) -> tuple[Array, Array]:
-    """The sum of the scores' outer products, for η by pair of groups, and the number of pairs in each."""
-    information, pairs = np.zeros((count * count, count * count)), np.zeros(count * count)
-    sums = np.zeros((count, count, 4))
+def _information(first: Indices, second: Indices, scores: Array, labels: Indices, count: int) -> Array:
+    """The sum of the scores' outer products, for η by pair of groups."""
+    information, sums = np.zeros((count * count, count * count)), np.zeros((count, count, 3))
     for m in range(len(first)):
         own, ahead, back = sums[labels[first[m]], labels[second[m]]], scores[0, m], scores[-1, m]
-        own[0], own[1], own[2], own[3] = own[0] + 1, own[1] + ahead * ahead, own[2] + back * back, own[3] + ahead * back
+        own[0], own[1], own[2] = own[0] + ahead * ahead, own[1] + back * back, own[2] + ahead * back
     for k, m in np.ndindex(count, count):
         there, back = k * count + m, m * count + k
-        pairs[there] += sums[k, m, 0]
-        information[there, there] += sums[k, m, 1]
+        information[there, there] += sums[k, m, 0]
         if len(scores) == 2:
-            pairs[back] += sums[k, m, 0]
-            information[back, back] += sums[k, m, 2]
-            information[there, back] += sums[k, m, 3]
-            information[back, there] += sums[k, m, 3]
-    return information, pairs
-
-
-def scores_of(state: State, layers: list[int]) -> Scores:
-    """As of the density's last run."""
-    likelihoods, ends = state.density.likelihoods, state.design.directions
-    values = [k.predictor.grad.reshape(-1, ends, k.dyads.width)[layers, :, : len(k.dyads.first)] for k in likelihoods]
-    first, second = (np.concatenate([getattr(k.dyads, end) for k in likelihoods]) for end in ("first", "second"))
-    return Scores(first, second, state.taus()[layers[0] * ends] * np.concatenate(values, axis=2).sum(axis=0))
-
-
-def layers_by_matrix(design: Design, place: int) -> list[list[int]]:
-    """The layers that use each of a grouping's block matrices."""
-    sharing: dict[int, list[int]] = {}
-    for layer, coefficients in enumerate(design.coefficients):
-        sharing.setdefault(int(coefficients.cells[place][0, 0]), []).append(layer)
-    return list(sharing.values())
+            information[back, back] += sums[k, m, 1]
+            information[there, back] += sums[k, m, 2]
+            information[back, there] += sums[k, m, 2]
+    return information
 
 
 def _cells(state: State, place: int, layers: list[int]) -> Cells:
     density, design, taus = state.density, state.design, state.taus()
     square, ends = design.coefficients[layers[0]].cells[place], design.directions
     intercepts = np.array([design.coefficients[k].intercept for k in layers])
-    tau, count, scores = taus[layers[0] * ends], len(square), scores_of(state, layers)
+    tau, count, scores = taus[layers[0] * ends], len(square), scores_of(state, layers, with_empty=False)
 
     distinct, codes = np.unique(square.ravel(), return_inverse=True)
     sending, receiving = (np.eye(count)[groups] for groups in np.divmod(np.arange(count * count), count))

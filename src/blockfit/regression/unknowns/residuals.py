@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from blockfit.regression.density.tape import Indices
 from blockfit.regression.pairs import Array
 from blockfit.regression.sampling.smoothing import Smoothed
-from blockfit.regression.unknowns.metric import layers_by_matrix, scores_of
+from blockfit.regression.unknowns.scores import layers_by_matrix, scores_of
 from blockfit.regression.unknowns.state import State
 
 _STEP = 0.05
@@ -41,7 +41,7 @@ def residual_ties(state: State, place: int, core: Array) -> list[Residuals]:
         kept, sides = centre[intercepts], []
         for shift in (-_STEP, _STEP):
             centre[intercepts] = kept + shift
-            visits = [scores_of(state, layers) for _ in smoothed.visits(core)]
+            visits = [scores_of(state, layers, with_empty=True) for _ in smoothed.visits(core)]
             sides.append(design.layers[layers[0]].unit * np.mean([visit.values for visit in visits], axis=0))
         centre[intercepts] = kept
         information = np.maximum(sides[0] - sides[1], 0) / (2 * _STEP)

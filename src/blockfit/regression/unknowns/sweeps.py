@@ -11,12 +11,13 @@ import numpy as np
 from numba import njit
 
 from blockfit.regression.density.wiring import class_stride
+from blockfit.regression.dyads import Dyads
 from blockfit.regression.pairs import Array, Nodes, PairScope
 from blockfit.regression.unknowns.attributes import Attribute, Category, Guesses, Quantity
 from blockfit.regression.unknowns.gaps import terms_reading
 from blockfit.regression.unknowns.scopes import NodeVersions, PairVersions
 from blockfit.regression.unknowns.state import State, grouping_of
-from blockfit.regression.unknowns.tables import Tables
+from blockfit.regression.unknowns.turns import Turns
 
 #: A sweep costs the square of this in passes over the dyads.
 MOST_CANDIDATES = 3
@@ -38,17 +39,21 @@ class Sweep:
         #: By role, the terms that read the attribute, and their rows among the columns.
         self._terms = {role: terms_reading(formula, names, scope) for role, formula in formulas.items()}
         self._rows = {role: formula.rows_of(self._terms[role]) for role, formula in formulas.items()}
-        self._tables = Tables(state.density, nodes, self._count, self._rows["dyad"])
+        self._turns = Turns(state.density, nodes, self._count, self._rows["dyad"])
+        #: The turns' tables, if the attribute changes their dyad predictors.
+        self._varying = self._turns.tables if self._terms["dyad"] else None
         self._own = NodeVersions(scope, nodes, self._count)
         self._all = NodeVersions(scope, np.arange(design.pairs.n_nodes), self._count)
-        self._pair_scopes = [self._pair_scope(wave) for wave in range(len(design.pairs.waves)) if self._terms["dyad"]]
+        self._pair_scopes = [
+            self._pair_scope(self._varying.dyads, k) for k in range(len(design.pairs.waves)) if self._varying
+        ]
         self._information = np.zeros(0) if state.node_effects is None else state.node_information()[nodes]
         #: For a number, each node's step as a share of the distribution's sd.
         self.steps = np.full(len(nodes), 0.7)
 
-    def _pair_scope(self, wave: int) -> PairVersions:
+    def _pair_scope(self, dyads: Dyads, wave: int) -> PairVersions:
         """Every direction of every dyad, for every pair of candidates."""
-        design, dyads = self.state.design, self._tables.dyads
+        design = self.state.design
         ends = np.array([dyads.first, dyads.second], np.int64)
         versions = np.divmod(np.arange(self._count**2), self._count)
         rows = design.pairs.n_nodes * np.transpose(versions)[..., None] + ends
@@ -77,7 +82,7 @@ class Sweep:
             changes = changes + shifts
         totals[:, :, attribute.nodes] += changes
 
-        chosen = self._tables.choose(totals, classes, log_weights, rng)
+        chosen = self._turns.choose(totals, classes, log_weights, rng)
         picked = chosen, slice(None), np.arange(len(chosen))
         state.density.inputs.nodes.value[:, attribute.nodes] += changes[picked].T
         if stage is not None:
@@ -110,7 +115,7 @@ class Sweep:
 
     def _make_columns(self, candidates: Guesses) -> dict[str, Array]:
         """Fill in the tables' dyad columns, and return by role the node columns, by candidate, row and node."""
-        state, tables, node_columns = self.state, self._tables, {}
+        state, node_columns = self.state, {}
         terms = state.design.terms
         guesses = {a: candidates if a is self.attribute else state.guesses[a] for a in terms.imputation.attributes}
         if roles := [role for role in dict.fromkeys(terms.roles) if self._terms[role]]:
@@ -118,12 +123,13 @@ class Sweep:
         for role in roles:
             columns = terms.slopes[role].formula.some_columns(self._own, self._terms[role])
             node_columns[role] = columns.reshape(len(columns), self._count, -1).transpose(1, 0, 2)
-        if self._pair_scopes:
-            self._all.guess(guesses)
+        if self._varying is None:
+            return node_columns
+        self._all.guess(guesses)
         for wave, scope in enumerate(self._pair_scopes):
             columns = terms.slopes["dyad"].formula.some_columns(scope, self._terms["dyad"])
             columns = columns.reshape(len(columns), self._count**2, state.design.directions, -1).swapaxes(0, 1)
-            tables.set_columns(wave, columns)
+            self._varying.set_columns(wave, columns)
         return node_columns
 
     def _changes(self, node_columns: dict[str, Array]) -> Array:
@@ -159,8 +165,8 @@ class Sweep:
             state.design.terms.slopes[role].columns[self._rows[role], attribute.nodes[:, None]] = columns[
                 chosen, :, each
             ]
-        if self._pair_scopes:
-            self._tables.keep_columns(chosen)
+        if self._varying is not None:
+            self._varying.keep_columns(chosen)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

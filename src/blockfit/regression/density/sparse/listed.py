@@ -21,7 +21,8 @@ from blockfit.regression.pairs import Array, Nodes
 MOST_TABULATED = 3
 #: The grid points that `spline_filter` loses at each end.
 MARGIN = 3
-_EMPTY = 0
+#: The empty dyad's place among the states.
+EMPTY = 0
 
 
 @cache
@@ -70,6 +71,9 @@ class Listed:
     @classmethod
     def of(cls, design: Design, first: Nodes, second: Nodes) -> Listed:
         """From dyads that include all with a tie, an unobserved pair, or a predictor that is not zero."""
+        # Sweeps through unknown labels take the visited dyads in the order of the separate groups.
+        in_turn = np.argsort(design.pairs.group[first], kind="stable")
+        first, second = first[in_turn], second[in_turn]
         dyads, count = Dyads.of(design, first, second, keep_unobserved=True), len(first)
         y = np.full((2, count), UNOBSERVED)
         y[: design.directions] = np.where(dyads.amounts[0] > 0, dyads.outcomes[0], UNOBSERVED)[:, :count]
@@ -111,5 +115,5 @@ def _mixtures(kinds: Nodes, empty: Nodes) -> tuple[Nodes, Matrix]:
     pairs = [(int(code) // (MOST_TABULATED + 2) - 1, int(code) % (MOST_TABULATED + 2) - 1) for code in codes]
     states = list(dict.fromkeys([tuple(empty.tolist()), *(pair for pair in pairs if pair[0] != UNOBSERVED)]))
     mixtures = np.array([[float(pair == state) for state in states] for pair in pairs])
-    mixtures[:, _EMPTY] -= halves / 2
+    mixtures[:, EMPTY] -= halves / 2
     return np.array(states), mixtures

@@ -1,6 +1,7 @@
 """The sparse likelihood as a stage of a density."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from blockfit.regression.density.likelihood import Inputs
 from blockfit.regression.density.linear import add_selection
 from blockfit.regression.density.predictor import Predictor, add_predictor
 from blockfit.regression.density.sparse.empty import EveryDyad
-from blockfit.regression.density.sparse.listed import MARGIN, Listed, look_up, spline_filter
+from blockfit.regression.density.sparse.listed import EMPTY, MARGIN, Listed, look_up, spline_filter
+from blockfit.regression.density.sparse.meetings import Meetings
 from blockfit.regression.density.sparse.tables import Tables
-from blockfit.regression.density.tape import Indices, Tape
+from blockfit.regression.density.tape import Indices, Matrix, Tape
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Nodes
+from blockfit.regression.pairs import Array, Nodes
 
 #: The grid's step in η. Interpolation then errs by about a part in a million.
 STEP = {"logit": 0.35, "probit": 0.1, "log": 0.3}
@@ -21,48 +23,82 @@ STEP = {"logit": 0.35, "probit": 0.1, "log": 0.3}
 _MOST_POINTS = 1_000
 
 
-def meeting_classes(design: Design, classes: Indices) -> tuple[Indices, Nodes, Nodes]:
-    """Classes split by separate group: each node's, the class that each came from, and the pairs that could meet."""
-    count = int(classes.max()) + 1
-    used, split = np.unique(design.pairs.group * count + classes, return_inverse=True)
-    group, source = np.divmod(used, count)
-    return split.astype(np.uint32), source, np.ascontiguousarray(np.argwhere(np.triu(group[:, None] == group)))
+class Stretch(NamedTuple):
+    """Points of the grid."""
+
+    origin: int
+    size: int
+
+    @classmethod
+    def for_splines(cls, low: float, high: float) -> "Stretch":
+        """Enough to interpolate between two places, which are in steps."""
+        origin = math.floor(low) - 2 - MARGIN
+        return cls(origin, padded(math.floor(high) + 4 + MARGIN - origin))
+
+    def joined(self, origin: int, size: int) -> "Stretch":
+        first = min(self.origin, origin)
+        return Stretch(first, padded(max(self.origin + self.size, origin + size) - first))
 
 
-def add_sparse(tape: Tape, design: Design, listed: Listed, classes: Indices, inputs: Inputs) -> None:
-    layer, entries = design.layers[0], listed.entries
-    step, amount, count = STEP[layer.family.link], layer.amount, len(listed.table_of)
-    assert isinstance(amount, float)
-    split, source, meetings = meeting_classes(design, classes)
-    cells = add_selection(tape, inputs.cells, source[:, None] * len(inputs.cells.value) + source)
-    cells = cells.part(0, len(source), len(source))
-    spread = add_selection(tape, inputs.parameters, design.dyad_covariance.positions if design.dyad_covariance else [])
-    eta, columns = tape.signal(design.directions, entries.width), entries.columns.reshape(-1, entries.width)
-    ends = *entries.runs(), entries.second
-    add_predictor(tape, Predictor(inputs.nodes, inputs.cells, classes, *ends, inputs.slopes, columns, eta))
+class SparseLikelihood:
+    """It adds its stages to the tape. `classes` may change between runs."""
 
-    def log_likelihood(_: int) -> float:
-        low, high = eta.value[:, :count].min(), eta.value[:, :count].max()
-        sd, rho = (*spread.value[0], 0.0, 0.0)[:2]
+    def __init__(self, tape: Tape, design: Design, listed: Listed, classes: Indices, inputs: Inputs) -> None:
+        self.listed, self.classes, self.inputs = listed, classes, inputs
+        self._layer, self.meetings = design.layers[0], Meetings(design, classes)
+        self.step, entries, source = STEP[self._layer.family.link], listed.entries, self.meetings.source
+        cells = add_selection(tape, inputs.cells, source[:, None] * len(inputs.cells.value) + source)
+        #: Between the classes of `meetings`.
+        self.cells = cells.part(0, len(source), len(source))
+        covariance = design.dyad_covariance
+        self._spread = add_selection(tape, inputs.parameters, covariance.positions if covariance else [])
+        #: Of the listed entries.
+        self.eta = tape.signal(design.directions, entries.width)
+        ends, columns = (*entries.runs(), entries.second), entries.columns.reshape(-1, entries.width)
+        add_predictor(tape, Predictor(inputs.nodes, inputs.cells, classes, *ends, inputs.slopes, columns, self.eta))
+        tape.add_python(self._log_likelihood)
+
+    def tables(self, stretch: Stretch) -> Tables:
+        """At the parameters of the last run."""
+        layer, (sd, rho) = self._layer, (*self._spread.value[0], 0.0, 0.0)[:2]
+        assert isinstance(layer.amount, float)
+        x = self.step * (stretch.origin + np.arange(stretch.size, dtype=float))
+        return Tables(layer.family, layer.amount, self.listed.states, x, sd, rho)
+
+    def splines(self, tables: Tables) -> Array:
+        """The coefficients that the listed entries read. They start `MARGIN` points further on."""
+        smooth = spline_filter(tables.log_p.shape[1])
+        return smooth @ np.tensordot(self.listed.mixtures, tables.log_p, 1) @ smooth.T
+
+    def slopes_if_empty(self, first: Nodes, second: Nodes) -> Matrix:
+        """The slopes in η, by direction, that some dyads would have had in the last run without ties or predictors."""
+        nodes, cells, classes = self.inputs.nodes.value, self.inputs.cells.value, self.classes
+        ends = [(first, second), (second, first)][: len(nodes)]
+        eta = np.array([nodes[0, i] + nodes[-1, j] + cells[classes[i], classes[j]] for i, j in ends])
+        stretch = Stretch.for_splines(eta.min(initial=0) / self.step, eta.max(initial=0) / self.step)
+        smooth, slopes = spline_filter(stretch.size), np.zeros_like(eta)
+        spline = smooth @ self.tables(stretch).log_p[EMPTY] @ smooth.T
+        look_up(eta, np.zeros(len(first), np.uint32), self.step, stretch.origin + MARGIN, spline, slopes)
+        return slopes
+
+    def _log_likelihood(self, _: int) -> float:
+        listed, step, nodes, cells, spread = self.listed, self.step, self.inputs.nodes, self.cells, self._spread
+        used = self.eta.value[:, : len(listed.table_of)]
+        (low, high), (sd, rho) = (used.min(), used.max()), (*spread.value[0], 0.0, 0.0)[:2]
         # Each node's entry with itself is in `eta`, so this catches NaN in the nodes' totals too.
-        reach = max(abs(low), abs(high), 2 * np.abs(inputs.nodes.value).max() + np.abs(cells.value).max())
+        reach = max(abs(low), abs(high), 2 * np.abs(nodes.value).max() + np.abs(cells.value).max())
         if not (high - low < math.inf and reach < _MOST_POINTS * step and sd < math.inf and abs(rho) < 1):
             return math.nan
-        every = EveryDyad(inputs.nodes.value, cells.value, split, meetings, step)
-        origin = min(every.origin, math.floor(low / step) - 2 - MARGIN)
-        size = padded(max(every.origin + every.size, math.floor(high / step) + 4 + MARGIN) - origin)
+        every = EveryDyad(nodes.value, cells.value, self.meetings.split(self.classes), self.meetings.pairs, step)
+        origin, size = stretch = Stretch.for_splines(low / step, high / step).joined(every.origin, every.size)
         if size > _MOST_POINTS:
             return math.nan
-        tables = Tables(layer.family, amount, listed.states, step * (origin + np.arange(size, dtype=float)), sd, rho)
-
-        smooth = spline_filter(size)
-        splines = smooth @ np.tensordot(listed.mixtures, tables.log_p, 1) @ smooth.T
-        weights = look_up(eta.value, listed.table_of, step, origin + MARGIN, splines.reshape(-1, len(smooth)), eta.grad)
-        in_log_p = np.tensordot(listed.mixtures.T, smooth.T @ weights.reshape(splines.shape) @ smooth, 1)
-        covered = slice(every.origin - origin, every.origin - origin + every.size)
-        in_log_p[0, covered, covered] += every.sum(tables.log_p[0, covered, covered], inputs.nodes, cells.grad)
+        tables, smooth = self.tables(stretch), spline_filter(size)
+        splines = self.splines(tables).reshape(-1, len(smooth))
+        weights = look_up(self.eta.value, listed.table_of, step, origin + MARGIN, splines, self.eta.grad)
+        in_log_p = np.tensordot(listed.mixtures.T, smooth.T @ weights.reshape(-1, len(smooth), len(smooth)) @ smooth, 1)
+        covered = EMPTY, *[slice(every.origin - origin, every.origin - origin + every.size)] * 2
+        in_log_p[covered] += every.sum(tables.log_p[covered], nodes, cells.grad)
         if sd > 0:
             spread.grad[0] += tables.spread_gradient(in_log_p)[: spread.grad.size]
         return float(np.vdot(in_log_p, tables.log_p)) + listed.constant
-
-    tape.add_python(log_likelihood)
