@@ -163,3 +163,33 @@ def test_components_and_isolated_nodes():
     assert "Nodes without ties: 4" in repr(found)
     assert "The ties form 2 disconnected parts." in found.notes
     assert "Some share a block" in bf.detect(nx.disjoint_union_all([nx.path_graph(2)] * 9), seed=0).notes[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_overdispersed_counts_with_very_unequal_degrees_are_not_tiers(seed):
+    rng = np.random.default_rng(seed)
+    activity = rng.lognormal(0, 1.5, 60)
+    counts = symmetric(rng.poisson(3 * np.outer(activity, activity) * rng.gamma(2, 0.5, (60, 60))))
+    assert bf.detect(counts, restarts=1, seed=seed).n_blocks == 1
+
+
+def logistic_ties(rng, n, within=0.0, directed=False):
+    """Binary ties with large node effects, as in the regression model. The groups are the odd and the even nodes."""
+    sending, receiving = rng.normal(0, 1.2, (2, n))
+    same = np.arange(n)[:, None] % 2 == np.arange(n) % 2
+    ties = rng.logistic(size=(n, n)) < sending[:, None] + (receiving if directed else sending) + within * (same - 0.5)
+    return ties * (1 - np.eye(n)) if directed else symmetric(ties)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_busy_nodes_that_are_all_tied_are_not_groups(directed):
+    ties = logistic_ties(np.random.default_rng(0), 300, directed=directed)
+    found, forced = (bf.detect(ties, n_blocks=k, seed=0) for k in (None, 3))
+    assert (found.n_blocks, "more than one tie" in found.evidence) == (1, True)
+    assert forced.description_length < found.description_length
+    assert "no evidence" in forced.evidence
+
+
+def test_groups_are_found_among_very_unequal_degrees(agreement):
+    found = bf.detect(logistic_ties(np.random.default_rng(0), 150, within=1), seed=0)
+    assert (found.n_blocks, agreement(found, np.arange(150) % 2) > 0.8) == (2, True)

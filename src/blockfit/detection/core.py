@@ -8,7 +8,8 @@ import numpy as np
 
 from blockfit.detection.blocks import Blocks, Problem
 from blockfit.detection.description import description_length
-from blockfit.detection.graph import Floats, Graph, Labels, renumbered
+from blockfit.detection.graph import Floats, Graph, Labels, renumbered, sent_counts
+from blockfit.detection.saturation import binary_saving
 from blockfit.detection.search import refine, settle
 
 MAX_RATES = 2000
@@ -71,4 +72,21 @@ def degree_tiers(problem: Problem, rng: np.random.Generator) -> Tiers | None:
     saving = description_length(graph, np.zeros_like(labels)) - length
     if not labels.any() or saving <= 0:
         return None
-    return Tiers(labels, min(saving, _smooth_length(graph) - length))
+    smooth = _smooth_length(graph)
+    return Tiers(labels, min(saving, smooth - length, _binary_tier_saving(graph, labels, smooth)))
+
+
+def _binary_tier_saving(graph: Graph, labels: Labels, smooth_length: float) -> float:
+    """The plain model's saving against the better single block, once all of them know that ties are binary."""
+    # The other two lengths pay for their parameters, so the smooth spread pays Schwarz's charge for its two.
+    one_block = min(description_length(graph, np.zeros_like(labels)), smooth_length + np.log(graph.n_nodes))
+    saving = one_block - description_length(graph, labels, False)
+    return binary_saving(sent_counts(graph), labels, saving, directed=graph.sides == 2, degree_corrected=False)
+
+
+def pay_only_by_saturation(graph: Graph, labels: Labels, saving: float) -> bool:
+    """Whether blocks that save this much with degree correction save nothing once ties are known to be binary."""
+    if binary_saving(sent_counts(graph), labels, saving, directed=graph.sides == 2) > 0:
+        return False
+    # The degrees of a star say all that its blocks do, but the blocks say it more briefly.
+    return _binary_tier_saving(graph, labels, _smooth_length(graph)) <= 0

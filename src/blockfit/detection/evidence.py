@@ -9,6 +9,8 @@ from blockfit.detection.inference import CONVINCING, Found
 from blockfit.detection.reciprocity import counted_twice
 from blockfit.detection.spectrum import Embedding
 
+_SATURATED = "only because the busiest nodes cannot have more than one tie with each other"
+
 
 def _saving(problem: Problem, labels: Labels) -> float:
     return saved_nats(problem.graph, labels, problem.degree_corrected)
@@ -34,8 +36,11 @@ def search_evidence(problem: Problem, found: Found) -> str:
         summed = f"Summed over all partitions into {k} blocks, the log Bayes factor is about {log_odds:,.1f}"
     if not found.labels.any():
         summed = f"{summed}, below the {CONVINCING:g} needed" if summed else "The spectrum shows no groups either"
+        search = "no division was found with a shorter description"
+        if found.is_saturated:
+            search = f"the best division has a shorter description {_SATURATED}"
         return (
-            f"No evidence against a single block: no division was found with a shorter description. {summed}. "
+            f"No evidence against a single block: {search}. {summed}. "
             "Weak groups can go unseen in a small or sparse network."
         )
     saving = _saving(problem, found.labels)
@@ -52,7 +57,7 @@ def search_evidence(problem: Problem, found: Found) -> str:
             f"Evidence against a single block: {_strength(log_odds)}, decided by {found.beliefs.method}. {summed}. "
             f"{these} Each node has its most probable block, and membership() says how sure that is."
         )
-    if saving > 0:
+    if saving > 0 and not found.is_saturated:
         twice = counted_twice(problem.graph, found.labels, saving)
         if twice > saving / 10:
             these += f" About {twice:,.1f} nats come from counting returned ties twice"
@@ -61,9 +66,9 @@ def search_evidence(problem: Problem, found: Found) -> str:
             these += f" There may be finer groups. {summed}: n_blocks={k} looks for them."
         return f"Evidence against a single block: {_strength(saving - twice)}, decided by description length. {these}"
     reason = "n_blocks" if problem.n_blocks else "known"
-    return f"These blocks are no evidence against a single block: {reason}= asked for them, and their " + (
-        f"{_against_one_block(saving)}." + (f" {summed}." if summed else "")
-    )
+    length = _against_one_block(saving) + (f" {_SATURATED}" if found.is_saturated else "")
+    verdict = f"These blocks are no evidence against a single block: {reason}= asked for them, and their {length}."
+    return f"{verdict} {summed}." if summed else verdict
 
 
 def confirmed_evidence(undirected: Problem, once: Found, saving: float, twice: float) -> str:

@@ -73,6 +73,13 @@ def sent_counts(graph: Graph) -> csr_array:
     return csr_array(lists, shape=(graph.n_nodes * graph.sides, graph.n_nodes))[:: graph.sides]
 
 
+def between_blocks(ties: csr_array, labels: Labels) -> Floats:
+    """The ties from each block to each block."""
+    k, pairs = int(labels.max()) + 1, ties.tocoo()
+    cells = labels[pairs.row].astype(np.int64) * k + labels[pairs.col]
+    return np.bincount(cells, pairs.data, k * k).reshape(k, k).astype(float)
+
+
 def sweep_work(graph: Graph) -> int:
     """The cost of visiting every node once, in ties read. Effort is budgeted in this unit, never in seconds."""
     return len(graph.neighbours) + 20 * graph.n_nodes

@@ -14,10 +14,11 @@ import numpy as np
 from blockfit.detection import starts
 from blockfit.detection.beliefs import MAX_FITTED_BLOCKS, Beliefs, best_beliefs
 from blockfit.detection.blocks import Blocks, Problem
-from blockfit.detection.core import degree_tiers
+from blockfit.detection.core import degree_tiers, pay_only_by_saturation
 from blockfit.detection.graph import Labels, renumbered, reordered, sent_counts, skeleton, sweep_work
 from blockfit.detection.meanfield import mean_field
 from blockfit.detection.propagation import propagate
+from blockfit.detection.saturation import binary_saving
 from blockfit.detection.search import refine, settle
 from blockfit.detection.spectrum import Embedding, bethe_hessian, one_blas_thread, spectral_embedding
 from blockfit.parallel import run_tasks
@@ -53,6 +54,8 @@ class Found(NamedTuple):
     by_sum: bool = False
     #: If the blocks are a core and periphery that only the plain model sees, the nats that it saves.
     plain_saving: float | None = None
+    #: Whether the shortest description paid only because a pair cannot have several ties.
+    is_saturated: bool = False
 
 
 class _Result(NamedTuple):
@@ -134,6 +137,10 @@ def _summed(problem: Problem, ties: csr_array, hessian: Embedding, rng: np.rando
     """The best sum over partitions: by belief propagation, or by mean field where that sees more of the data."""
     graph = problem.graph
     sparse = best_beliefs(problem, partial(propagate, problem, ties), hessian, rng)
+    if sparse is not None and problem.degree_corrected:
+        # Belief propagation, too, expects several ties between two busy nodes.
+        left = binary_saving(ties, sparse.membership.argmax(axis=1), sparse.log_bayes_factor, directed=False)
+        sparse = sparse._replace(log_bayes_factor=min(left, sparse.log_bayes_factor))
     if graph.sides == 1 and graph.counts.max() == 1 and ties.nnz < DENSE_FROM * graph.n_nodes**2:
         return sparse
     counts = sent_counts(graph)
@@ -173,9 +180,11 @@ def find_blocks(
         guesses = _guesses(ties, hessian, restarts, rng)
     length, shortest = _shortest(problem, guesses, restarts, rng, executor, report)
     saving = Blocks(Problem(graph, problem.degree_corrected), one_block, rng).length - length
+    is_saturated = problem.degree_corrected and saving > ROUNDING and pay_only_by_saturation(graph, shortest, saving)
+    saving = 0.0 if is_saturated else saving
     if saving < ROUNDING and not problem.n_blocks and not problem.n_known:
         shortest = one_block
-    described = Found(shortest, saving > ROUNDING)
+    described = Found(shortest, saving > ROUNDING, is_saturated=is_saturated)
     stands = described.against_one_block and not always_sum
     stands = stands and (is_small or _is_typical(problem, shortest, saving, rng))
     # In a small network with few blocks the sum costs little, and is worth reporting even where it cannot decide.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from blockfit.detection.description import price
-from blockfit.detection.graph import Floats, Graph, Labels, graph_from_ties, sent_counts
+from blockfit.detection.graph import Graph, Labels, between_blocks, graph_from_ties, sent_counts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -16,15 +16,9 @@ if TYPE_CHECKING:
 HARMLESS = 0.1
 
 
-def _between(ties: csr_array, labels: Labels) -> Floats:
-    k, pairs = int(labels.max()) + 1, ties.tocoo()
-    cells = labels[pairs.row].astype(np.int64) * k + labels[pairs.col]
-    return np.bincount(cells, pairs.data, k * k).reshape(k, k).astype(float)
-
-
 def reciprocity(ties: csr_array, labels: Labels) -> float:
     """The correlation of a pair's two directions that degrees and blocks leave, from 0 to 1 (undirected ties)."""
-    between = _between(ties, labels)
+    between = between_blocks(ties, labels)
     sent = ties.sum(axis=1) / np.maximum(between.sum(axis=1), 1)[labels]
     received = ties.sum(axis=0) / np.maximum(between.sum(axis=0), 1)[labels]
     both = np.bincount(labels, sent * received)
