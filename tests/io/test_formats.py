@@ -1,6 +1,8 @@
 """Graph files, workbooks, R files and objects in memory. Other libraries write the files wherever they can."""
 
 import datetime
+import re
+import zipfile
 
 import igraph
 import networkx as nx
@@ -124,3 +126,61 @@ def test_workbook_cells_keep_their_meaning(tmp_path):
 
 def test_a_decimal_comma_in_pajek(read, ties):
     assert ties(read('*Vertices 2\n1 "a"\n2 "b"\n*Arcs\n1 2 1,5\n2,1,3\n', "a.net")) == {("a", "b"): 1.5, ("b", "a"): 3}
+
+
+def workbook_of(path, *rows):
+    """The rows stand in the second sheet. The first has a formula of its own, which must not matter."""
+    book = openpyxl.Workbook()
+    book.active.title = "Notes"
+    book.active.append(["=TODAY()"])
+    sheet = book.create_sheet("Ties")
+    for row in rows:
+        sheet.append(row)
+    book.save(path)
+    return path
+
+
+def with_formula_saved_as(path, cell):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, xml in members.items():
+            archive.writestr(name, re.sub(rb'<c r="C3">.*?</c>', cell.encode(), xml))
+    return path
+
+
+FORMULA_ROWS = ["sender", "receiver", "count"], ["ash", "elm", 1], ["elm", "oak", "=1+1"], ["oak", "ash", 3]
+
+
+@pytest.mark.parametrize(
+    ("rows", "address"),
+    [
+        (FORMULA_ROWS, "C3"),
+        ([*FORMULA_ROWS[:2], ["=B2", "=A2", "=C2"]], "A3"),
+        ([["sender", "receiver", "total"], ["ash", "elm", "=1+1"], ["elm", "oak", "=2+1"]], "C2"),
+        ([[None, "ash", "elm"], ["ash", 0, 1], ["elm", "=C2", 0]], "B3"),
+    ],
+)
+def test_formulas_that_were_never_calculated_are_refused(tmp_path, rows, address):
+    with pytest.raises(bf.InputError, match=f"cell {address} of the sheet 'Ties' holds a formula"):
+        bf.read(workbook_of(tmp_path / "a.xlsx", *rows))
+
+
+@pytest.mark.parametrize("cell", ['<c r="C3"><f>1+1</f><v>0</v></c>', '<c r="C3" t="str"><f>1+1</f></c>'])
+def test_formulas_from_other_scripts_are_refused(tmp_path, cell):
+    with pytest.raises(bf.InputError, match="never calculated"):
+        bf.read(with_formula_saved_as(workbook_of(tmp_path / "a.xlsx", *FORMULA_ROWS), cell))
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [('<c r="C3"><f>1+1</f><v>2</v></c>', 2), ('<c r="C3" t="str"><f>""</f><v></v></c>', None)]
+)
+def test_calculated_formulas_give_their_result(tmp_path, ties, cell, value):
+    path = with_formula_saved_as(workbook_of(tmp_path / "a.xlsx", *FORMULA_ROWS), cell)
+    assert ties(bf.read(path)) == {("ash", "elm"): 1, ("elm", "oak"): value, ("oak", "ash"): 3}
+
+
+def test_totals_need_not_be_calculated(tmp_path, ties):
+    rows = [[name, *row, "=SUM(B2:D2)"] for name, row in (("a", [0, 1, 0]), ("b", [0, 0, 2]), ("c", [3, 0, 0]))]
+    path = workbook_of(tmp_path / "a.xlsx", [None, *"abc", "Total"], *rows, ["Total", *["=SUM(B2:B4)"] * 4])
+    assert ties(bf.read(path)) == {("a", "b"): 1, ("b", "c"): 2, ("c", "a"): 3}

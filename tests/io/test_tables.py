@@ -1,5 +1,6 @@
 """One small network, saved in the ways that people save it."""
 
+import bz2
 import gzip
 
 import pandas as pd
@@ -260,3 +261,39 @@ def test_group_codes_that_are_equal_as_numbers_stay_apart(tmp_path):
     (tmp_path / "nodes.csv").write_text("id,group,mass\na,1.1,1.1\nb,1.10,1.10\nc,1.2,2\n")
     nodes = bf.read(pd.DataFrame({"sender": ["a"], "receiver": ["b"]}), nodes=tmp_path / "nodes.csv").nodes
     assert (nodes.group.tolist(), nodes.mass.tolist()) == (["1.1", "1.10", "1.2"], [1.1, 1.1, 2])
+
+
+WITH_TOTALS = "0,2,0,1,3\n1,0,4,0,5\n0,0,0,2,2\n3,1,0,0,4\n4,3,4,3,{}\n"
+UNLABELLED = {
+    "file": lambda save, text: save(text),
+    "DataFrame": lambda save, text: pd.read_csv(save(text), header=None),
+    "array": lambda save, text: pd.read_csv(save(text), header=None).to_numpy(),
+}
+
+
+@pytest.mark.parametrize("source", UNLABELLED.values(), ids=UNLABELLED)
+def test_the_totals_of_a_matrix_without_labels_are_no_node(save, source):
+    network = bf.read(source(save, WITH_TOTALS.format(14)))
+    assert network.adjacency().toarray().tolist() == [[0, 2, 0, 1], [1, 0, 4, 0], [0, 0, 0, 2], [3, 1, 0, 0]]
+    for corner in ("", 0):
+        with pytest.raises(bf.InputError, match="could be totals or a node"):
+            bf.read(source(save, WITH_TOTALS.format(corner)))
+
+
+def test_a_label_tells_totals_from_a_node(read):
+    assert read("V1,V2,V3,V4,V5\n" + WITH_TOTALS.format(14), shape="matrix").n_nodes == 4
+    assert read("a,b,c,d,Total\n" + WITH_TOTALS.format("")).n_nodes == 4
+    assert read("a,b,c,d,e\n" + WITH_TOTALS.format(0)).n_nodes == 5
+
+
+def test_a_node_that_is_tied_to_all_is_no_total(read):
+    assert read("0,1,0,0,1\n1,0,0,0,1\n0,0,0,1,1\n0,0,1,0,1\n1,1,1,1,0\n").n_nodes == 5
+
+
+def test_bzip2_at_any_level(read, ties):
+    assert ties(read(bz2.compress(CLEAN.encode(), 1), "ties.csv.bz2")) == ties(read(CLEAN))
+
+
+def test_a_dyadic_table_needs_a_name(read, save):
+    with pytest.raises(bf.InputError, match="takes its tables by name"):
+        read(CLEAN, dyadic=save(MATRIX, "kin.csv"))

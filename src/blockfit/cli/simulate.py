@@ -110,9 +110,9 @@ def _is_file(text: str) -> bool:
 
 
 def _file_text(path: str, option: str) -> str:
-    from blockfit.io.delimited import as_utf8
+    from blockfit.io.encoding import as_utf8
 
     try:
-        return as_utf8(Path(path).read_bytes()).decode(errors="replace")
+        return as_utf8(Path(path).read_bytes()).decode()
     except OSError as error:
         raise InputError(f"Cannot read {path} for {option}: {error.strerror or error}.") from error

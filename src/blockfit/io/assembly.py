@@ -10,11 +10,10 @@ import pandas as pd
 from blockfit.errors import InputError
 from blockfit.io import names
 from blockfit.io.cells import TRUTH
-from blockfit.io.ids import absent, locate
 from blockfit.io.listing import Listing
 from blockfit.io.pairs import merge_rows
 from blockfit.io.waves import in_time_order
-from blockfit.network import Network, PairValues
+from blockfit.network import Network
 
 _MEASURE = re.compile(r"\d[\d.,]* ?(s|secs?|seconds?|mins?|minutes?|hours?|hrs?|times?|bouts?|x)")
 
@@ -32,7 +31,7 @@ def assemble(
         listing = replace(
             listing, time=time, columns={**listing.columns, time: in_time_order(listing.columns[time], time)}
         )
-    outcomes = _outcomes(listing, outcome)
+    outcomes = outcome_columns(listing, outcome)
     if not outcomes and listing.outcomes is None and listing.kind == "table":
         _check_no_outcome_in_text(listing)
     for name, values in listing.columns.items():
@@ -46,7 +45,8 @@ def assemble(
     return network if separate is None else _separated(network, separate)
 
 
-def _outcomes(listing: Listing, named: Sequence[str]) -> tuple[str, ...]:
+def outcome_columns(listing: Listing, named: Sequence[str]) -> tuple[str, ...]:
+    """The columns that were named as outcomes, or else all that could be one."""
     columns = listing.columns
     if named:
         outcomes = tuple(dict.fromkeys(names.find_name("pair column", name, list(columns)) for name in named))
@@ -121,62 +121,3 @@ def _separated(network: Network, attribute: str) -> Network:
     columns = {name: values[~across] for name, values in network.columns.items()}
     senders, receivers = network.senders[~across], network.receivers[~across]
     return replace(network, senders=senders, receivers=receivers, columns=columns, rows=rows, separate=attribute)
-
-
-def pair_values(listing: Listing, name: str, network: Network, *, all_nodes_known: bool, keep_case: bool) -> PairValues:
-    """A further matrix or pair table, as ordered pairs of the network's nodes."""
-    ids = network.nodes.index
-    found = _positions(listing, ids, all_nodes_known, keep_case)
-    inside = (found[listing.senders] >= 0) & (found[listing.receivers] >= 0)
-    candidates = [column for column in listing.columns if names.words(column) == names.words(name)]
-    candidates = (
-        candidates
-        or list(_outcomes(listing, ()))
-        or [c for c in listing.columns if not names.is_time(c) and not names.is_id(c) and not names.is_prose(c)]
-    )
-    if len(candidates) > 1:
-        raise InputError(f"Several columns could hold {name!r}: {', '.join(candidates)}. Give it the name of one.")
-    values = listing.columns[candidates[0]][inside] if candidates else np.ones(np.count_nonzero(inside))
-    senders, receivers = found[listing.senders[inside]], found[listing.receivers[inside]]
-    one_way = not np.isin(senders * len(ids) + receivers, (receivers * len(ids) + senders)[senders != receivers]).any()
-    ordered = listing.directed or (listing.roles in ("directed", "from/to")) or not one_way
-    if (
-        listing.directed is False
-        or listing.roles == "undirected"
-        or (listing.kind != "matrix" and not (network.directed and ordered))
-    ):
-        senders, receivers, values = (
-            np.r_[senders, receivers],
-            np.r_[receivers, senders],
-            np.concatenate([values, values]),
-        )
-    table = merge_rows(Listing(ids, senders, receivers, {name: values}), (), True)
-    try:
-        values = replace(table, node_table=network.nodes).predictor(name)
-    except InputError as error:
-        raise InputError(str(error).partition(", or name")[0] + ".") from None
-    return PairValues(table.senders, table.receivers, values if values.dtype == object else values.astype(float))
-
-
-def _positions(listing: Listing, ids: pd.Index, all_nodes_known: bool, keep_case: bool) -> np.ndarray:
-    if not listing.labelled:
-        if len(listing.ids) != len(ids):
-            raise InputError(
-                f"It has {len(listing.ids):,} rows and no labels, but the network has {len(ids):,} nodes. "
-                "Label its rows and columns."
-            )
-        if not all_nodes_known and ids.dtype.kind != "i":
-            raise InputError(
-                "It has no labels, and a list of pairs gives the nodes no order. Label it, or pass nodes=."
-            )
-        return np.arange(len(ids))
-    found = locate(listing.ids, ids, keep_case=keep_case)
-    lacking = np.setdiff1d(np.arange(len(ids)), found)
-    # A table for a whole population may serve a part of it, as long as no id can be a slip for another.
-    if (found < 0).any() and (len(lacking) or not all_nodes_known or listing.kind != "matrix"):
-        raise absent(listing.ids[found < 0], ids, "the network", "Correct the id, or list the node in a node table.")
-    if len(lacking) and listing.kind == "matrix":
-        raise absent(
-            ids[lacking], listing.ids[:0], "the matrix", "Give it a row and a column, empty if the values are unknown."
-        )
-    return found

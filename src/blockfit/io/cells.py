@@ -114,6 +114,7 @@ def clock_to_seconds(cells: pd.Series, *, under_an_hour: bool) -> pd.Series:
     if not (clock | cells.isin(EMPTY)).all():
         return cells
     seconds = cells[clock].str.split(":", expand=True).astype(float) @ np.array([3600, 60, 1])
+    # In thousandths, they read the same with either decimal mark.
     return cells.mask(clock, seconds.map(lambda value: f"{value * 1000:.0f}e-3"))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from blockfit.errors import InputError
 from blockfit.io.damage import refusing
-from blockfit.io.delimited import as_utf8
+from blockfit.io.encoding import read_decoded
 from blockfit.io.graphml import MARK, read_written_graphml
 from blockfit.io.graphs import from_graph
 from blockfit.io.ids import text_of, tidy
@@ -46,7 +46,7 @@ def read_gexf(path: Path, layout: Layout) -> Listing:
 
 
 def read_gml(path: Path, layout: Layout) -> Listing:
-    text = as_utf8(read_bytes(path)).decode().encode("ascii", "xmlcharrefreplace").decode()
+    text = read_decoded(path).encode("ascii", "xmlcharrefreplace").decode()
     if not re.search(r"\bmultigraph\s+1", text):
         # Otherwise NetworkX refuses repeated ties.
         text = re.sub(r"(?m)(^|\s)graph\s*\[", r"\g<0> multigraph 1 ", re.sub(r"\bmultigraph\s+0", "", text), count=1)

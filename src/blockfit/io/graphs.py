@@ -9,6 +9,7 @@ import pandas as pd
 from blockfit.io.cells import typed_values
 from blockfit.io.ids import as_text, check_distinct, tidy
 from blockfit.io.listing import Listing
+from blockfit.io.table import from_frame
 from blockfit.network import Network
 
 
@@ -33,9 +34,8 @@ def from_graph(graph: Any) -> Listing:
         columns["weight"] = [1 if weight is None else weight for weight in columns["weight"]]
     values = {as_text(name): typed_values(pd.Series(cells, dtype=object)) for name, cells in columns.items()}
     if "weight" in values and values["weight"].dtype == object:
-        from blockfit.io.table import from_frame
-
         values["weight"] = from_frame(pd.DataFrame({"weight": values["weight"]})).values(0)
+    nodes = {as_text(name): list(map(_plain, cells)) for name, cells in attributes.items()}
     return Listing(
         index,
         ends[:, 0].copy(),
@@ -44,7 +44,7 @@ def from_graph(graph: Any) -> Listing:
         "graph",
         directed=bool(graph.is_directed()),
         labelled=labelled,
-        attributes=pd.DataFrame({as_text(name): _plain(cells) for name, cells in attributes.items()}, index=index),
+        attributes=pd.DataFrame(nodes, index=index),
         outcomes=("weight",) if "weight" in values else None,
     )
 
@@ -54,16 +54,11 @@ def by_column(records: Sequence[Mapping[Any, Any]], defaults: Mapping[Any, Any])
     return {name: [record.get(name, defaults.get(name)) for record in records] for name in names}
 
 
-def _plain(cells: list[Any]) -> list[Any]:
+def _plain(cell: Any) -> Any:
     """Attributes such as positions become text, since a table's cells have to be comparable."""
-    return [
-        cell.strip() or None
-        if isinstance(cell, str)
-        else str(cell)
-        if isinstance(cell, list | dict | set | np.ndarray)
-        else cell
-        for cell in cells
-    ]
+    if isinstance(cell, str):
+        return cell.strip() or None
+    return str(cell) if isinstance(cell, list | dict | set | np.ndarray) else cell
 
 
 def to_networkx(network: Network, outcome: str | None = None) -> Any:

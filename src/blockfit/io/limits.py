@@ -18,7 +18,8 @@ EXPANSION = 100
 #: A sheet may span this many cells, or one for each of its unpacked bytes if that is more.
 SHEET_CELLS = 20_000_000
 
-_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+_OPENERS |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 
 
 def check_nodes(declared: int, file_size: int) -> None:

@@ -1,4 +1,4 @@
-"""The body of a long, regular CSV, parsed straight to numbers and codes. Anything irregular is left to `delimited`.
+"""The body of a long, regular CSV, parsed straight to numbers and codes. Anything irregular is left to Arrow.
 
 It works in NumPy, a block at a time. Loading Numba alone takes as long as pandas needs for ten million rows.
 """

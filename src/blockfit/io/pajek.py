@@ -9,13 +9,14 @@ import pandas as pd
 
 from blockfit.errors import InputError
 from blockfit.io.cells import is_number
-from blockfit.io.delimited import as_utf8
+from blockfit.io.encoding import read_decoded
 from blockfit.io.ids import tidy
-from blockfit.io.limits import DECLARED_NODES, check_cells, check_nodes, read_bytes
+from blockfit.io.limits import DECLARED_NODES, check_cells, check_nodes
 from blockfit.io.listing import Layout, Listing
 from blockfit.io.relations import Tie, node_position, side_by_side, split_words, tie_value, whole_number
 
 _TIE_SECTIONS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
+_SECTIONS = (*_TIE_SECTIONS, "*network", "*vertices", "*partition", "*vector", "*permutation", "*cluster")
 
 
 class _Section(NamedTuple):
@@ -26,10 +27,7 @@ class _Section(NamedTuple):
 
 
 def read_pajek(path: Path, layout: Layout) -> Listing:
-    return parse_pajek(as_utf8(read_bytes(path)).decode())
-
-
-def parse_pajek(text: str) -> Listing:
+    text = read_decoded(path)
     sections = _sections(text)
     vertices = next((section for section in sections if section.keyword == "*vertices"), None)
     if vertices is None or not vertices.arguments:
@@ -65,15 +63,7 @@ def _sections(text: str) -> list[_Section]:
             continue
         if content.lstrip().startswith("*"):
             keyword = words[0].lower()
-            if keyword not in (
-                *_TIE_SECTIONS,
-                "*network",
-                "*vertices",
-                "*partition",
-                "*vector",
-                "*permutation",
-                "*cluster",
-            ):
+            if keyword not in _SECTIONS:
                 raise InputError(f"Line {line}: {words[0][:40]!r} is not a section of a Pajek network.")
             sections.append(_Section(keyword, words[1:], line, []))
         elif not sections or sections[-1].keyword == "*network":

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from blockfit.errors import InputError
-from blockfit.io.assembly import assemble, pair_values
+from blockfit.io.assembly import assemble
 from blockfit.io.cells import EMPTY, MARKS
+from blockfit.io.dyadic import pair_values
 from blockfit.io.ids import check_case, whole_numbers
 from blockfit.io.listing import Layout, Listing, listing_of
 from blockfit.io.nodes import check_groups, join_nodes
@@ -73,45 +74,54 @@ def read(
     side_layout = Layout(decimal=decimal, keep_case=keep_case)
     if nodes is None and nodes_sheet is not None:
         nodes = source
+    if dyadic is not None and not isinstance(dyadic, Mapping):
+        raise InputError('dyadic= takes its tables by name, as in dyadic={"kinship": "kinship.csv"}.')
     with _naming(source):
         loaded = _no_ties(nodes, directed) if source is None else load(source, layout)
-        if (
-            isinstance(loaded, Network)
-            and nodes is None
-            and _leaves_pairs_alone(loaded, directed, outcomes, separate, time)
-        ):
-            network, all_nodes_known = loaded, True
-        else:
-            network, listing = None, _listing(loaded, layout, directed)
-    if network is None:
+    if (
+        isinstance(loaded, Network)
+        and nodes is None
+        and _leaves_pairs_alone(loaded, directed, outcomes, separate, time)
+    ):
+        network, all_nodes_known = loaded, True
+    else:
+        with _naming(source):
+            listing = _listing(loaded, layout, directed)
         all_nodes_known = nodes is not None or listing.kind != "table"
-        if nodes is not None:
-            with _naming(nodes):
-                table = load(nodes, replace(side_layout, sheet=nodes_sheet, wants_nodes=True))
-                if not isinstance(table, Table):
-                    raise InputError("nodes= must be a table with a row for each node.")
-                listing = join_nodes(listing, table, id_column, keep_case=keep_case)
-        elif listing.kind == "table":
-            with _naming(source):
+        with _naming(source if nodes is None else nodes):
+            if nodes is not None:
+                listing = _with_nodes(listing, nodes, replace(side_layout, sheet=nodes_sheet), id_column)
+            elif listing.kind == "table":
                 _check_listed_ids(listing.ids)
-        if not keep_case and (nodes is not None or not isinstance(loaded, Network)):
-            with _naming(source if nodes is None else nodes):
+            if not keep_case and (nodes is not None or not isinstance(loaded, Network)):
                 check_case(listing.ids, "ids", declared=nodes is None and all_nodes_known)
                 if listing.attributes is not None:
                     check_groups(listing.attributes)
         with _naming(source):
             network = assemble(listing, directed=directed, outcome=outcomes, separate=separate, time=time)
     for name, further in (dyadic or {}).items():
-        further, part = (
-            further if isinstance(further, tuple) and isinstance(further[0], str | os.PathLike) else (further, None)
-        )
-        with _naming(further, f"dyadic[{name!r}]"):
-            if name in network.columns:
-                raise InputError(f"The network has a column {name!r} already. Give this table another name.")
-            listing = _listing(load(further, replace(side_layout, sheet=part)), side_layout, None)
-            values = pair_values(listing, name, network, all_nodes_known=all_nodes_known, keep_case=keep_case)
-        network = replace(network, dyadic={**network.dyadic, name.strip(): values})
+        network = _with_dyadic(network, name, further, side_layout, all_nodes_known)
     return network
+
+
+def _with_nodes(listing: Listing, nodes: Any, layout: Layout, id_column: str | None) -> Listing:
+    table = load(nodes, replace(layout, wants_nodes=True))
+    if not isinstance(table, Table):
+        raise InputError("nodes= must be a table with a row for each node.")
+    return join_nodes(listing, table, id_column, keep_case=layout.keep_case)
+
+
+def _with_dyadic(network: Network, name: str, source: Any, layout: Layout, all_nodes_known: bool) -> Network:
+    match source:
+        case (str() | os.PathLike() as path, sheet):
+            source, layout = path, replace(layout, sheet=sheet)
+    name = str(name).strip()
+    with _naming(source, f"dyadic[{name!r}]"):
+        if name in network.columns:
+            raise InputError(f"The network has a column {name!r} already. Give this table another name.")
+        listing = _listing(load(source, layout), layout, None)
+        values = pair_values(listing, name, network, all_nodes_known=all_nodes_known, keep_case=layout.keep_case)
+    return replace(network, dyadic={**network.dyadic, name: values})
 
 
 @contextmanager

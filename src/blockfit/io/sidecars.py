@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from blockfit.errors import InputError
 from blockfit.io import delimited
-from blockfit.io.delimited import GUARDED, parse_long, parse_with_arrow, read_delimited
+from blockfit.io.bodies import GUARDED, parse_long, parse_with_arrow
 from blockfit.io.limits import read_bytes
 from blockfit.io.listing import Layout
 from blockfit.io.table import Table
@@ -73,7 +73,7 @@ def read_written(data: bytes, header: list[str], delimiter: str = ",", floats: C
             body = parse_with_arrow(data, len(line), delimiter, len(header))
     if body is None:
         # As a node table, it is read as text throughout.
-        return read_delimited(data, Layout(wants_nodes=True))
+        return delimited.read_delimited(data, Layout(wants_nodes=True))
     body.index += 2
     if body[0].dtype.kind == "O" and (blank := body[0] == "").any() and (body[blank] == "").all(axis=None):
         body = body[~blank]

@@ -13,7 +13,7 @@ from blockfit.io.ids import check_distinct, tidy
 from blockfit.io.limits import check_cells
 from blockfit.io.listing import Listing
 from blockfit.io.margins import TOTALS
-from blockfit.io.matrices import numbers_in
+from blockfit.io.matrix_tables import numbers_in
 from blockfit.io.table import Table
 
 _PRESENCE = ("0", "1", "0.0", "1.0", "true", "false", "x")

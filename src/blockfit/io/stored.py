@@ -109,18 +109,11 @@ def _typed(table: Table, position: int, kind: Any, *, of_nodes: bool) -> pd.Seri
     try:
         if isinstance(kind, dict):
             names = pd.Index(kind["categories"], tupleize_cols=False)
-            codes = (
-                names.astype("str").get_indexer(cells)
-                if names.dtype.kind not in "biuf"
-                else names.get_indexer(
-                    _typed(
-                        table,
-                        position,
-                        names.dtype.name.capitalize().replace("Bool", "boolean").replace("Uint", "UInt"),
-                        of_nodes=True,
-                    )
-                )
-            )
+            if names.dtype.kind in "biuf":
+                nullable = pd.array(names.to_numpy()).dtype.name
+                codes = names.get_indexer(_typed(table, position, nullable, of_nodes=True))
+            else:
+                codes = names.astype("str").get_indexer(cells)
             if np.array_equal(codes < 0, cells.isna()):
                 return pd.Series(pd.Categorical.from_codes(codes, names, kind["ordered"]))
         elif kind in ("str", "object"):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from blockfit.errors import InputError
-from blockfit.io.delimited import as_utf8
+from blockfit.io.encoding import read_decoded
 from blockfit.io.ids import check_distinct, tidy
-from blockfit.io.limits import check_cells, check_nodes, read_bytes
+from blockfit.io.limits import check_cells, check_nodes
 from blockfit.io.listing import Layout, Listing
 from blockfit.io.relations import Tie, node_position, side_by_side, split_words, tie_value, whole_number
 
@@ -43,10 +43,7 @@ class _Nodes:
 
 
 def read_dl(path: Path, layout: Layout) -> Listing:
-    return parse_dl(as_utf8(read_bytes(path)).decode())
-
-
-def parse_dl(text: str) -> Listing:
+    text = read_decoded(path)
     start = re.search(r"\bdata[ \t]*:", text, re.I)
     if not re.match(r"\s*dl\b", text, re.I) or start is None:
         raise InputError("A DL file starts with 'dl n=...' and has a line 'data:', and this does not.")

@@ -63,9 +63,8 @@ def _write_matrix_market(network: Network, path: Path) -> None:
         )
     # The format's symmetry states the direction, and cannot keep the order in which a pair was named.
     listing = stored_listing(replace(network, rows=None, direction_guessed=False))
-    nodes = tables_of(replace(listing, senders=listing.senders[:0], receivers=listing.receivers[:0], columns={}), True)[
-        1
-    ]
+    without_pairs = replace(listing, senders=listing.senders[:0], receivers=listing.receivers[:0], columns={})
+    _, nodes = tables_of(without_pairs, network.directed)
     description = description_of(listing, network.directed)
     _with_sidecars(path, nodes, description, lambda scratch: write_matrix_market(network, scratch))
 
