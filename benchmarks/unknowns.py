@@ -1,37 +1,30 @@
 """Speed and accuracy of fits with unknown groups and missing predictors.
 
 Usage:
-    python benchmarks/unknowns.py speed NODES              default fits, with the groups unknown and known
-    python benchmarks/unknowns.py short NODES GROUPS       one short chain, with GROUPS known or unknown
-    python benchmarks/unknowns.py sparse NODES             what doing without the sparse likelihood costs a gradient
+    python benchmarks/unknowns.py speed NODES TERMS        default fits, with the groups unknown and known
+    python benchmarks/unknowns.py short NODES TERMS        the same, with one short chain each
     python benchmarks/unknowns.py recovery KIND NETWORKS   agreement with the hidden groups, and coverage of the slopes
     python benchmarks/unknowns.py number KIND GROUPS NETWORKS   what Latent() chooses
     python benchmarks/unknowns.py gaps NETWORKS            coverage of slopes and imputed values, with a quarter missing
     python benchmarks/unknowns.py colombia CASE SPLITS [DRAWS]   ethnicity, hidden for a random third of the people
     python benchmarks/unknowns.py pymc PYTHON [CASE ...]   effective draws per CPU second, against PyMC in that Python
 
-KIND is binary or counts.
+KIND is binary or counts. TERMS is distance, with which a fit must visit every pair, or plain.
 """
 
 import json
 import subprocess
 import sys
 import time
-import timeit
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score
 
 import blockfit as bf
-from blockfit.regression.density.assemble import Density, Problem
-from blockfit.regression.density.sparsity import Sparsity
-from blockfit.regression.sampling.posterior import Sampler
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
@@ -58,44 +51,27 @@ def described(fit: Any, seconds: float) -> str:
     )
 
 
-def sized(n: int, group: Any) -> Any:
-    # The mean degree stays near that of 150 nodes.
-    net = hidden.network(n, intercept=-2.3 - np.log(max(n / 150, 1)))
-    return bf.Model(net, blocks=["sex", group], **hidden.ARGUMENTS)
+def sized(n: int, group: Any, terms: str) -> Any:
+    # The mean degree stays near that of 150 nodes with distance.
+    intercept, plain = -2.3 - np.log(max(n / 150, 1)), terms == "plain"
+    net = hidden.network(n, intercept=intercept - 1.6 * plain, area=float(not plain))
+    return bf.Model(net, blocks=["sex", group], **hidden.ARGUMENTS | ({"dyad": None} if plain else {}))
 
 
-def speed(nodes: str) -> None:
+def speed(nodes: str, terms: str, **settings: int) -> None:
     seconds = []
     for group in ("clan", bf.Latent(3)):
-        timed(sized(30, group), draws=10, chains=1)
-        fit, took = timed(sized(int(nodes), group))
-        print(group, described(fit, took), flush=True)
+        for likelihood in ("exact", "sparse")[: 1 + (terms == "plain")]:  # Compiles.
+            timed(sized(30, group, terms), draws=5, tune=5, chains=1, likelihood=likelihood)
+        fit, took = timed(sized(int(nodes), group, terms), **settings)
+        print(group, fit.run.likelihood, described(fit, took), flush=True)
         seconds.append(took)
     agreement = adjusted_mutual_info_score(fit.network.nodes.clan, fit.partition().labels)
     print(f"{seconds[1] / seconds[0]:.2f} times as long, AMI {agreement:.3f}")
 
 
-def short(nodes: str, groups: str) -> None:
-    group, tuned = bf.Latent(3) if groups == "unknown" else "clan", []
-    timed(sized(30, group), draws=10, chains=1)
-    prepare = Sampler._prepare
-    with patch.object(Sampler, "_prepare", lambda self: (prepare(self), tuned.append(time.process_time()))):
-        fit, took = timed(sized(int(nodes), group), draws=150, chains=1, tune=75)
-    sampling = time.process_time() - tuned[0]
-    print(f"{took - sampling:.0f} CPU s of tuning, {sampling / 225:.3f} a step.", described(fit, took))
-    if groups == "unknown":
-        print(f"AMI {adjusted_mutual_info_score(fit.network.nodes.clan, fit.partition().labels):.3f}")
-
-
-def sparse(nodes: str) -> None:
-    for family in ("bernoulli", "poisson"):
-        net = hidden.network(int(nodes), intercept=-2.3 - np.log(int(nodes) / 150), family=family)
-        design, seconds = bf.Model(net, outcome="y", family=family, blocks=["sex", "clan"]).design, []
-        for likelihood in ("exact", "sparse"):
-            density = Density(Problem.of(design, Sparsity.of(design, likelihood)))
-            gradient = partial(density, np.zeros(density.size))
-            seconds.append(min(timeit.repeat(gradient, timer=time.process_time, number=3)) / 3)
-        print(f"{family}: {1e3 * seconds[0]:.1f} ms against {1e3 * seconds[1]:.1f} ms", flush=True)
+def short(nodes: str, terms: str) -> None:
+    speed(nodes, terms, draws=150, tune=75, chains=1)
 
 
 def covered(fit: Any) -> dict[str, bool]:
@@ -163,6 +139,6 @@ def pymc(python: str, *names: str) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", bf.ConvergenceWarning)
-    {run.__name__: run for run in (speed, short, sparse, recovery, number, gaps, colombia, pymc)}[sys.argv[1]](
+    {run.__name__: run for run in (speed, short, recovery, number, gaps, colombia, pymc)}[sys.argv[1]](
         *sys.argv[2:]
     )

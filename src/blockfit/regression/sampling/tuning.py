@@ -13,7 +13,7 @@ from blockfit.regression.density.whitening import Whitening
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array
 from blockfit.regression.parameters import Parameter
-from blockfit.regression.priors import CORRELATION, POSITIVE, SHARE
+from blockfit.regression.priors import CORRELATION, POSITIVE, REAL, SHARE
 from blockfit.regression.sampling.curvature import whitening_at
 from blockfit.regression.sampling.dyad_factors import refresh_dyad_factors, start_dyad_factors
 from blockfit.regression.sampling.factors import refresh_unit_factors
@@ -25,6 +25,8 @@ MOST_ROUNDS = 12
 _BINARY_DYAD_SD = 3.0
 #: Tuning ends when a round of optimising gains less than this, in nats.
 _SETTLED = 0.5
+#: How far a spread or a correlation may go towards its edge in one round. Poor factors would send it all the way.
+_STRIDE = 2.0
 
 
 def _free_start(parameter: Parameter) -> float:
@@ -61,15 +63,21 @@ def climb(density: Objective, start: Array, iterations: int) -> tuple[Array, flo
     if not np.isfinite(first):
         raise InputError("The model gives these data no probability at all. Check the outcome's scale and the priors.")
 
+    # A line search that fails leaves the optimiser at its last try, however bad.
+    best, gain = start, 0.0
+
     def objective(position: Array) -> tuple[float, Array]:
+        nonlocal best, gain
         value, gradient = density(position)
         # A finite wall lets the line search back away.
         if not np.isfinite(value + gradient.sum()):
             return 1e3 + abs(first), np.zeros_like(gradient)
+        if value - first > gain:
+            best, gain = position.copy(), value - first
         return first - value, -gradient
 
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": iterations, "gtol": 0.02})
-    return found.x, -found.fun
+    minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": iterations, "gtol": 0.02})
+    return best, gain
 
 
 def _held_at_first(design: Design) -> dict[int, float]:
@@ -90,7 +98,8 @@ def tune(density: Density, held: Mapping[int, float] | None = None, rounds: int 
     entries, size = problem.design.parameters.entries, density.n_core
     n_effects = size - len(entries)
     centre = np.r_[np.zeros(n_effects), [held.get(k, _free_start(entry)) for k, entry in enumerate(entries)]]
-    step_sizes = np.full(len(entries), 0.1)
+    step_sizes, supports = np.full(len(entries), 0.1), np.array([entry.sampled_support for entry in entries])
+    down, up = (np.where(np.isin(supports, free), np.inf, _STRIDE) for free in ([REAL], [REAL, POSITIVE]))
     for likelihood in density.likelihoods:
         start_dyad_factors(problem.design, likelihood)
 
@@ -109,4 +118,5 @@ def tune(density: Density, held: Mapping[int, float] | None = None, rounds: int 
         step_sizes = problem.whitening.scale[0, n_effects:size]
         best, gain = climb(across(smoothed, axes_of(density, list(held))), np.zeros(size), 25)
         density(best)
-        centre = density.free.value[0, :size].copy()
+        before, centre = centre[n_effects:], density.free.value[0, :size].copy()
+        centre[n_effects:] = centre[n_effects:].clip(np.minimum(before, 0) - down, np.maximum(before, 0) + up)
