@@ -1,9 +1,8 @@
 """The GraphML that `Network.write` writes. Whole columns become text at once, with no graph object between."""
 
-import io
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import iterparse
+from xml.parsers import expat
 
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +15,7 @@ from blockfit.network import Network
 
 MARK = f'<key id="{KEY}" for="graph" attr.name="{KEY}" attr.type="string"/>'.encode()
 _NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
+_ENDS = {"node": ("id",), "edge": ("source", "target")}
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
@@ -38,7 +38,7 @@ def _type_name(kind: pa.DataType) -> str:
 def write_graphml(network: Network, path: Path) -> None:
     listing = stored_listing(network)
     pairs, nodes = tables_of(listing, network.directed)
-    parts = (("node", nodes, ("id",)), ("edge", pairs, ("source", "target")))
+    parts = (("node", nodes, _ENDS["node"]), ("edge", pairs, _ENDS["edge"]))
     keys = [
         f'<key id="{tag}{k}" for="{tag}" attr.name="{_escaped(pa.array([field.name]))[0]}" '
         f'attr.type="{_type_name(field.type)}"/>'
@@ -68,27 +68,53 @@ def write_graphml(network: Network, path: Path) -> None:
         stream.write(b"</graph>\n</graphml>\n")
 
 
+class _Parser:
+    """Gathers a file's nodes and edges column by column. A tree of its elements would take several times as long."""
+
+    def __init__(self, data: bytes) -> None:
+        self.description = ""
+        #: By tag: the header, the columns that hold the ends, and each key's cells by row.
+        self._headers = {tag: list(ends) for tag, ends in _ENDS.items()}
+        self._ends: dict[str, list[list[str]]] = {tag: [[] for _ in ends] for tag, ends in _ENDS.items()}
+        self._cells: dict[str, dict[str, dict[int, str]]] = {tag: {} for tag in _ENDS}
+        self._tag, self._key, self._texts = "node", "", list[str]()
+        self._expat = expat.ParserCreate()
+        self._expat.StartElementHandler, self._expat.CharacterDataHandler = self._start, self._texts.append
+        self._expat.Parse(data, True)
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "edge":
+            sources, targets = self._ends[tag]
+            sources.append(attributes["source"])
+            targets.append(attributes["target"])
+            self._tag = tag
+        elif tag == "data":
+            self._key, self._expat.EndElementHandler = attributes.get("key", ""), self._end_data
+            self._texts.clear()
+        elif tag == "node":
+            self._ends[tag][0].append(attributes["id"])
+            self._tag = tag
+        elif tag == "key" and (owner := attributes.get("for", "")) in _ENDS:
+            self._headers[owner].append(attributes["attr.name"])
+            self._cells[owner][attributes["id"]] = {}
+
+    def _end_data(self, _: str) -> None:
+        self._expat.EndElementHandler = None
+        if self._key == KEY:
+            self.description = "".join(self._texts)
+        elif (cells := self._cells[self._tag].get(self._key)) is not None:
+            cells[len(self._ends[self._tag][0]) - 1] = "".join(self._texts)
+
+    def table(self, tag: str) -> Table:
+        rows = range(len(self._ends[tag][0]))
+        columns = [*self._ends[tag], *([cells.get(row, "") for row in rows] for cells in self._cells[tag].values())]
+        return Table(self._headers[tag], pd.DataFrame(dict(enumerate(columns)), dtype="str"))
+
+
 def read_written_graphml(data: bytes) -> Network:
     """NetworkX would lose the order of the rows and of each pair, which a guessed direction still needs."""
-    names: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
-    rows: dict[str, list[list[str | None]]] = {"node": [], "edge": []}
-    ends = {"node": ["id"], "edge": ["source", "target"]}
-    description = None
-    for _, element in iterparse(io.BytesIO(data)):
-        tag = element.tag.rpartition("}")[2]
-        if tag in rows:
-            values = {child.get("key"): child.text for child in element}
-            rows[tag].append([*(element.attrib[end] for end in ends[tag]), *map(values.get, names[tag])])
-            element.clear()
-        elif tag == "key" and element.get("for") in names:
-            names[element.attrib["for"]][element.attrib["id"]] = element.attrib["attr.name"]
-        elif tag == "data" and element.get("key") == KEY:
-            description = parse_description(element.text or "")
+    parser = _Parser(data)
+    description = parse_description(parser.description)
     if description is None:
         raise InputError(f"Its description is damaged. Delete the key and the data named {KEY} to read the rest.")
-    headers = {tag: [*ends[tag], *names[tag].values()] for tag in rows}
-    nodes, pairs = (
-        Table(header, pd.DataFrame(rows[tag], columns=range(len(header)), dtype="str").fillna(""))
-        for tag, header in headers.items()
-    )
-    return restore(description, pairs, nodes)
+    return restore(description, parser.table("edge"), parser.table("node"))
