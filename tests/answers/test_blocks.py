@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.special import expit
 
 import blockfit as bf
-from blockfit.regression.answers import averages, effects
+from blockfit.regression.answers import averages, effects, observed
 from blockfit.regression.answers.findings import findings
 
 LOWER, UPPER = "hdi_5.5%", "hdi_94.5%"
@@ -154,7 +154,7 @@ def test_sampled_pairs_agree_with_all_pairs_within_the_stated_error(pretend, mon
     model, given = bf.Model(network, blocks="g", dyad="kin"), {"intercept": -5, "dyad[kin]": 4}
     fit = pretend(model, given)
     exact, exact_effects = fit.block_matrix(), fit.effects()
-    for module in (averages, effects):
+    for module in (averages, effects, observed):
         monkeypatch.setattr(module, "MOST_PAIRS", 10_000)
     fit = pretend(model, given)
     sampled = fit.block_matrix()

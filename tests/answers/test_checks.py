@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import blockfit as bf
-from blockfit.regression.answers import checks
+from blockfit.regression.answers import checks, replicas
 from blockfit.regression.answers.shapes import shape_of
 
 
@@ -46,7 +46,7 @@ def test_the_true_model_passes_and_one_without_reciprocity_does_not(family):
 def test_drawing_only_ties_gives_the_same_checks(pretend, monkeypatch):
     model = bf.Model(bf.sbm([40, 40], [[0.1, 0.02], [0.02, 0.1]], directed=True, seed=1), blocks="block")
     every = pretend(model, {"intercept": -3.5}, count=200).check()
-    monkeypatch.setattr(checks, "MOST_PAIRS", 100)
+    monkeypatch.setattr(replicas, "MOST_PAIRS", 100)
     only_ties = pretend(model, {"intercept": -3.5}, count=200).check()
     np.testing.assert_allclose(only_ties.observed, every.observed)
     assert np.all(np.abs(only_ties["mean"] - every["mean"]) < 0.2 * (every["hdi_94.5%"] - every["hdi_5.5%"]))

@@ -21,6 +21,11 @@ def test_smoothing_matches_arviz(n_draws):
     np.testing.assert_allclose(psis.leave_one_out(values), expected, atol=1e-9)
 
 
+def test_a_very_heavy_tail_matches_arviz():
+    values = -(np.random.default_rng(0).normal(size=(1000, 5)) ** 2) * 30
+    np.testing.assert_allclose(psis.leave_one_out(values)[2], array_stats.psislw(values.T)[1], rtol=1e-6)
+
+
 def test_a_likelihood_that_does_not_vary_is_reliable():
     np.testing.assert_allclose(psis.leave_one_out(np.full((100, 1), -2.0))[:, 0], [-2, -2, 0])
 

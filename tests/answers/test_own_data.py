@@ -9,6 +9,7 @@ from scipy import special, stats
 import blockfit as bf
 from blockfit.regression.answers.means import expected_tie
 from blockfit.regression.answers.own_data import OwnData, pair_covariances
+from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.families import family_named
 
 KINDS = [("bernoulli", "logit"), ("bernoulli", "probit"), ("binomial", "logit"), ("binomial", "probit")]
@@ -67,6 +68,64 @@ def test_a_huge_count_far_from_its_predictor(pretend):
     heights = stats.poisson.logpmf(pairs.y.to_numpy()[:, None], np.exp(x)) + stats.norm.logpdf(x, -2, 2)
     exact = special.logsumexp(heights, axis=1) + np.log(x[1] - x[0])
     np.testing.assert_allclose(data.log_likelihood(draws, covariances)[0], exact, atol=0.003)
+
+
+@pytest.mark.parametrize("size", [1e5, 1e7, 1e12, 1e15])
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+def test_counts_too_sharp_for_a_grid(pretend, family, size):
+    """Such a count fixes its own predictor, so its dyad's likelihood is a normal density times a Jacobian."""
+    pairs, nodes = made_up.tables(5, family)
+    share = np.random.default_rng(0).uniform(0.2, 0.8, len(pairs))
+    pairs["y"], pairs["scans"] = np.round(size * share), size
+    model = bf.Model(bf.read(pairs, nodes=nodes, directed=True), **made_up.arguments(family))
+    fit = pretend(model, {"dyad_sd": 1.5, "dyadic_reciprocity": 0.7})
+    data, _, _, eta = answers(fit)
+    rates = data.outcomes / size
+    x, slopes = (np.log(rates), rates) if family == "poisson" else (special.logit(rates), rates * (1 - rates))
+    prior = stats.multivariate_normal(cov=1.5**2 * np.array([[1, 0.7], [0.7, 1]]))
+    np.testing.assert_allclose(fit.loo().elpd_i, prior.logpdf((x - eta).T) - np.log(size * slopes).sum(0), atol=0.005)
+    predicted = fit.predict(pairs)
+    np.testing.assert_allclose(predicted["mean"], share, rtol=3 / np.sqrt(size))
+    sds = np.sqrt(share * (1 if family == "poisson" else 1 - share) / size)
+    assert np.mean((predicted["hdi_94.5%"] - predicted["hdi_5.5%"]) / sds) == pytest.approx(3.1, abs=0.3)
+
+
+def test_a_huge_count_beside_a_zero(pretend):
+    pairs, nodes = made_up.tables(2, "poisson")
+    model = bf.Model(bf.read(pairs.assign(y=[1e12, 0]), nodes=nodes, directed=True), outcome="y", node_effects=False)
+    data, draws, covariances, _ = answers(pretend(model, {"intercept": 0, "dyad_sd": 9, "dyadic_reciprocity": 0.3}))
+    x, back = np.log(1e12), np.linspace(-80, 10, 9001)
+    empty = np.exp(-np.exp(back)) @ stats.norm.pdf(back, 0.3 * x, 9 * np.sqrt(0.91)) * 0.01
+    exact = stats.norm.logpdf(x, 0, 9) - x + np.log(empty)
+    np.testing.assert_allclose(data.log_likelihood(draws, covariances), exact, atol=0.02)
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "poisson"])
+def test_drawn_ties_have_the_exact_distribution_while_the_other_parameters_move(pretend, family):
+    """Each dyad keeps a tangent from an earlier draw. Its place in its own posterior must still be uniform."""
+    given = {"intercept": -3, "dyad_sd": 1.5, "dyadic_reciprocity": 0.6}
+    data, draws, covariances, _ = answers(pretend(made_up.model(5, family), given, count=300, jitter=0.3))
+    ties, eta = data.ties(draws, covariances, np.random.default_rng(0)), data.predictors(draws)
+    link, inverse = ("log", np.log) if family == "poisson" else ("logit", special.logit)
+    z, places = Z[::2], []
+    for draw, covariance in enumerate(covariances):
+        sd = np.sqrt(covariance[0, 0])
+        prior = stats.multivariate_normal(cov=covariance / sd**2).pdf(np.dstack(np.meshgrid(z, z)))
+        for k, (y, amounts) in enumerate(zip(data.outcomes.T, data.amounts.T, strict=True)):
+            x = eta[:, draw, k, None] + sd * z
+            there, back = (likelihood(family, link, y[row], amounts[row], x[row]) for row in (0, 1))
+            weights = there * (prior @ back)
+            places.append(np.interp(inverse(ties[0, draw, k]), x[0], np.cumsum(weights) - weights / 2) / weights.sum())
+    assert stats.kstest(places, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("name", fitted.MODELS)
+def test_the_quick_predictor_is_the_designs(name):
+    fit = fitted.fit(name)
+    draws, (i, j) = fit.flat(20), fit.design.pairs.random(30, np.random.default_rng(0))
+    for layer in range(len(fit.design.layers)):
+        expected = fit.design.linear_predictor(draws, i, j, layer)
+        np.testing.assert_allclose(Predictor(fit.design, i, j, layer).eta(draws), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("effects", [True, False])

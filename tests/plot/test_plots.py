@@ -197,3 +197,22 @@ def test_the_colours_stay_apart_for_red_green_blind_readers():
 
     assert closest(style.PALETTE[:8]) > 2 * closest(pyplot.get_cmap("tab10").colors[:8])
     assert closest(style.PALETTE) > closest(pyplot.get_cmap("tab20").colors)
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_a_node_that_is_absent_from_a_wave_is_left_out_of_it(directed):
+    ends = list(combinations("abcd", 2))
+    ends += [pair[::-1] for pair in ends] * directed
+    rows = [(*pair, day, int(set(pair) != {"b", "c"})) for day in (1, 2) for pair in ends]
+    # Nobody saw a on the second day, nor d on the first, so those two never met.
+    rows = [row for row in rows if "da"[row[2] - 1] not in row[:2]]
+    table = pd.DataFrame(rows, columns=["sender", "receiver", "day", "y"])
+    nodes = pd.DataFrame({"id": list("abcd"), "g": list("xxyy")})
+    network = bf.read(table, nodes=nodes, time="day", directed=directed)
+    expected = [[0, 1, 1, np.nan], [1, 0, 0, 1], [1, 0, 0, 1], [np.nan, 1, 1, 0]]
+    np.testing.assert_array_equal(pixels(bf.plot.adjacency(network)), expected)
+    np.testing.assert_array_equal(pixels(bf.plot.block_matrix(network, by="g")), [[1, 0.5], [0.5, 1]])
+
+    # A list of ties alone cannot show that anybody was away.
+    ties = bf.read(table[table.y > 0].drop(columns="y"), nodes=nodes, time="day", directed=directed)
+    np.testing.assert_array_equal(pixels(bf.plot.adjacency(ties))[0], [0, 0.5, 0.5, 0])

@@ -150,3 +150,13 @@ def test_written_numbers_keep_their_value_and_sign(mean, share):
     for shown, value in zip([text, *ends.split(" to ")], [mean, mean - half, mean + half], strict=True):
         assert number(shown) == pytest.approx(value, rel=0.006, abs=half / 20 + 1e-300)
         assert shown.startswith("−") == (value < 0) or value == 0
+
+
+def test_counts_too_large_to_simulate_still_get_a_report(tmp_path):
+    fit = fitted.fit("plain")
+    parameters = fit.draws["parameters"].copy()
+    parameters[..., fit.design.coefficients[0].intercept] += 40
+    huge = bf.Fit(fit.model, {**fit.draws, "parameters": parameters}, fit.statistics, fit.run)
+    text = text_of(page_of(huge, tmp_path))
+    assert "No networks could be drawn" in text
+    assert "We checked the fit" not in text

@@ -60,8 +60,8 @@ class Blocks(NamedTuple):
 def fitted_blocks(fit: Fit, name: str | None, layer: object = None) -> Blocks:
     """A grouping's block matrix. By default, of the first layer or the mean over waves."""
     from blockfit.regression.answers.blocks import outcome_spans, overshoots, pooled_table
-    from blockfit.regression.answers.findings import sentence_case, tie_unit
     from blockfit.regression.answers.tables import grouping_position
+    from blockfit.regression.answers.words import sentence_case, tie_unit
 
     design, span = fit.design, outcome_spans(fit.design)[0]
     position = 0 if name is None and design.groupings else grouping_position(design, name)
@@ -102,8 +102,8 @@ def correlation_square(fit: Fit, level: str) -> Square:
 def courses(fit: Fit) -> dict[str, pd.DataFrame]:
     """The mean tie, and then each quantity that changes by wave, with a row for each wave."""
     from blockfit.regression.answers.averages import averages
-    from blockfit.regression.answers.findings import tie_unit
     from blockfit.regression.answers.tables import summarise
+    from blockfit.regression.answers.words import tie_unit
 
     design = fit.design
     if not design.layers[0].is_wave:

@@ -49,7 +49,7 @@ def effects(source: Any, *, scale: str = "response", title: str | None = None, a
 
 
 def _of_fit(fit: Any, scale: str) -> tuple[pd.DataFrame, str]:
-    from blockfit.regression.answers.findings import tie_unit
+    from blockfit.regression.answers.words import tie_unit
 
     table = fit.effects(scale=scale)
     if table.empty:

@@ -1,4 +1,4 @@
-"""What a plot is asked to draw: a network, its ties, and the group of each node."""
+"""What a plot is asked to draw: a network, its outcome, and the group of each node."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -99,58 +99,3 @@ def grouping(by: Any, nodes: pd.DataFrame) -> Grouping:
     if (codes < 0).any():
         codes, names = np.where(codes < 0, len(names), codes), [*names, NO_GROUP]
     return Grouping(codes, names, "" if labels.name is None else str(labels.name))
-
-
-class Cells(NamedTuple):
-    """The ties between sets of nodes, with the sender's set as the row."""
-
-    totals: NDArray[np.float64]
-    #: The pairs that were observed, once for each wave. Self-pairs count only in a network that has self-ties.
-    pairs: NDArray[np.float64]
-    #: What a mean is a mean of, or None if every tie is 1.
-    outcome: str | None
-
-    @property
-    def means(self) -> NDArray[np.float64]:
-        return np.divide(self.totals, self.pairs, out=np.full(self.pairs.shape, np.nan), where=self.pairs > 0)
-
-    @property
-    def label(self) -> str:
-        return "Share of pairs tied" if self.outcome is None else f"Mean {self.outcome} per pair"
-
-
-def _pairs_within_sites(sites: NDArray[np.integer], codes: NDArray[np.integer], count: int) -> NDArray[np.float64]:
-    from scipy.sparse import csr_array
-
-    members = csr_array((np.ones(len(codes)), (sites, codes)), shape=(sites.max() + 1, count))
-    return (members.T @ members).toarray()
-
-
-def cells_of(network: Network, codes: NDArray[np.integer], count: int, outcome: str | None) -> Cells:
-    """Add up the ties between `count` sets of nodes, in O(ties + count²)."""
-    name = network.outcome_name(outcome)
-    codes = codes.astype(np.int32)
-    places = codes[network.senders] * count + codes[network.receivers]
-    selves = network.senders == network.receivers
-    sites = None if network.separate is None else pd.factorize(network.nodes[network.separate])[0] + 1
-    if sites is not None:
-        # Nodes of separate groups cannot meet. Any tie between them goes past the end of the table.
-        places[sites[network.senders] != sites[network.receivers]] = count * count
-
-    def table(where: Any, weights: NDArray[Any] | None = None) -> NDArray[np.float64]:
-        sums = np.bincount(places[where], weights, count * count)[: count * count].reshape(count, count).astype(float)
-        return sums if network.directed else sums + np.triu(sums, 1).T + np.tril(sums, -1).T
-
-    sizes = np.bincount(codes, minlength=count).astype(float)
-    values = None if name is None else network.totals(name)
-    loops = selves.any() if values is None else np.nan_to_num(values[selves]).any()
-    pairs = np.outer(sizes, sizes) if sites is None else _pairs_within_sites(sites, codes, count)
-    np.fill_diagonal(pairs, (pairs.diagonal() - sizes) / (1 if network.directed else 2) + sizes * loops)
-    if network.time is not None:
-        pairs *= len(pd.unique(network.columns[network.time]))
-    if values is None:
-        return Cells(table(slice(None)), pairs, None)
-    unobserved = np.isnan(values)
-    values = np.where(unobserved, 0, values)
-    binary = ((values == 0) | (values == 1)).all()
-    return Cells(table(slice(None), values), pairs - table(unobserved & (loops | ~selves)), None if binary else name)

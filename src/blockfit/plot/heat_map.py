@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from blockfit.network import Network
 from blockfit.plot import style
-from blockfit.plot.grouping import Grouping, cells_of, network_and_groups, outcome_of
+from blockfit.plot.cells import cells_of
+from blockfit.plot.grouping import Grouping, network_and_groups, outcome_of
 
 #: Up to this many nodes, each pair has its own cell.
 MAX_CELLS = 300
@@ -118,7 +119,7 @@ def _bracket(ax: Axes, groups: Grouping, heights: NDArray[np.float64]) -> None:
 
     named = style.largest(sizes)
     names = style.row_labels([groups.names[g] for g in named])[0]
-    size = style.TEXT if len(named) <= style.FEW else style.SMALL
+    size = style.name_size(len(named))
     # The layout is not settled yet, so this is a low guess at the matrix's height in points.
     height = min(ax.bbox.width, ax.bbox.height) * 72 / ax.figure.dpi * 0.9
     lines = 1 + max(name.count("\n") for name in names)

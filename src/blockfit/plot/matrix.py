@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from blockfit.errors import InputError
 from blockfit.plot import style
+from blockfit.plot.cells import cells_of
 from blockfit.plot.estimates import fitted_blocks, is_fit
-from blockfit.plot.grouping import cells_of, is_partition, network_and_groups, outcome_of
-from blockfit.plot.numbers import written, written_estimate
+from blockfit.plot.grouping import is_partition, network_and_groups, outcome_of
+from blockfit.plot.numbers import written, written_alike, written_estimate
 
 #: Past this many blocks the numbers could not be read, and the colour bar stands alone.
 MAX_ANNOTATED, MAX_WITH_INTERVALS = 16, 6
@@ -74,7 +75,7 @@ def draw_matrix(
     """Draw a labelled square table. `bounds` are the ends of its intervals, and `scale` those of its colours."""
     values, k = table.to_numpy(dtype=float), len(table)
     finite = values[np.isfinite(values)]
-    texts = _written(values) if k <= MAX_ANNOTATED else []
+    texts = written_alike(values) if k <= MAX_ANNOTATED else []
     if bounds is not None and k <= MAX_WITH_INTERVALS:
         texts = [
             ["–" if np.isnan(cell[0]) else "\n".join(written_estimate(*cell)) for cell in row]
@@ -106,7 +107,7 @@ def draw_matrix(
             ink = style.ink_on(image.to_rgba(values[r : r + 1, s])[0])
             ax.text(s, r, text, ha="center", va="center", fontsize=fitting, color=ink, in_layout=False, **style.PLAIN)
 
-    font: dict[str, Any] = {"fontsize": style.TEXT if k <= style.FEW else style.SMALL, **style.PLAIN}
+    font: dict[str, Any] = {"fontsize": style.name_size(k), **style.PLAIN}
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_yticks(ticks, names, **font)
     ax.set_xticks(ticks, names, **font, **slant)
@@ -115,28 +116,6 @@ def draw_matrix(
         ax.set_ylabel("Sender", fontsize=style.TEXT)
         ax.set_xlabel("Receiver", fontsize=style.TEXT)
     return ax
-
-
-def _written(values: NDArray[np.float64]) -> list[list[str]]:
-    """The numbers with the same decimals: up to three digits for the largest, and no zeros that all of them end in."""
-    finite = values[np.isfinite(values)]
-    top = abs(finite).max(initial=0) or 1.0
-    decimals = max(0, 2 - int(np.floor(np.log10(top))))
-    while decimals and (finite.round(decimals - 1) == finite.round(decimals)).all():
-        decimals -= 1
-
-    # Rates of a sparse network span powers of ten, and shared decimals would leave the small ones a single digit.
-    scientific = not 1e-3 <= top < 1e6 or (top < 0.1 and (abs(finite[finite != 0]) < 1e-4).any())
-
-    def write(value: float) -> str:
-        if np.isnan(value) or value == 0:
-            return "0" if value == 0 else "–"
-        # A small value must not pass for zero.
-        fits = not scientific and round(value, decimals) != 0
-        text = f"{value:,.{decimals}f}" if fits else f"{value:.1e}" if scientific else f"{value:.2g}"
-        return text.replace("e-0", "e-").replace("e+0", "e").replace("-", "−")
-
-    return [[write(value) for value in row] for row in values]
 
 
 def _square(matrix: Any) -> pd.DataFrame:

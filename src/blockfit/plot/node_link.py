@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from blockfit.network import Network
 from blockfit.plot import style
-from blockfit.plot.grouping import Grouping, cells_of, network_and_groups, outcome_of
+from blockfit.plot.cells import cells_of
+from blockfit.plot.grouping import Grouping, network_and_groups, outcome_of
 from blockfit.plot.heat_map import draw_adjacency, measures
 
 #: Past this many nodes, groups are drawn in place of nodes.

@@ -12,6 +12,8 @@ from blockfit.plot import style
 from blockfit.plot.grouping import Grouping, grouping, is_partition, network_and_groups
 
 MAX_POINTS = 20_000
+#: The names that one column of the legend holds.
+MAX_IN_A_COLUMN = 20
 
 
 def embedding(
@@ -39,13 +41,9 @@ def embedding(
         raise InputError(f"dimensions is {dimensions}. Give two positions from 0 to {table.shape[1] - 1}.")
     table = table.iloc[:, list(dimensions)]
     chosen = np.sort(np.random.default_rng(0).choice(n, min(n, MAX_POINTS), replace=False))
-    columns = 1 if groups is None or len(groups.names) <= 20 else 2
-    margin = (
-        0
-        if groups is None
-        else columns
-        * (0.6 + style.name_inches(groups.names, style.TEXT if len(groups.names) <= style.FEW else style.SMALL))
-    )
+    names = [] if groups is None else groups.names
+    columns = 1 if len(names) <= MAX_IN_A_COLUMN else 2
+    margin = columns * (0.6 + style.name_inches(names, style.name_size(len(names)))) if names else 0
     ax = style.panel(ax, title, 4.6 + margin, 4.2)
     codes = None if groups is None else groups.codes[chosen]
     style.scatter(ax, table.to_numpy(dtype=float)[chosen], codes, float(np.clip(12000 / n, 3, 36)))

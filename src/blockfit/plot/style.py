@@ -154,7 +154,7 @@ def legend(
     if len(named) < len(names):
         title = f"{title} (the {len(named)} largest of {len(names):,})".strip()
     texts = labels([names[g] for g in named], lines=2 if len(named) <= VERY_FEW else 1)
-    size = TEXT if len(named) <= FEW else SMALL
+    size = name_size(len(named))
     spacing: dict[str, Any] = {"handletextpad": 0.2, "columnspacing": 1.0, "labelspacing": 0.35}
     key = owner.legend(keys, texts, title=title, title_fontsize=TEXT, fontsize=size, frameon=False, **spacing, **place)
     for text in (*key.get_texts(), key.get_title()):
@@ -164,7 +164,7 @@ def legend(
 def legend_shape(names: Sequence[Any], inches: float) -> tuple[int, float]:
     """The columns of a legend that may be this wide, and the height that it then needs."""
     count = min(len(names), MAX_NAMED)
-    column = 0.5 + name_inches(names, TEXT if count <= FEW else SMALL)
+    column = 0.5 + name_inches(names, name_size(count))
     rows = -(-count // max(1, int(inches / column)))
     wrapped = sum(len(str(name)) > NAME_LETTERS for name in names) if count <= VERY_FEW else 0
     return -(-count // rows), 0.35 + 0.17 * (rows + min(rows, wrapped))
@@ -173,7 +173,12 @@ def legend_shape(names: Sequence[Any], inches: float) -> tuple[int, float]:
 def row_labels(names: Sequence[Any]) -> tuple[list[str], float]:
     """Names to stand beside the rows of a matrix, wrapped if they are few, and about how many inches wide they are."""
     texts = labels(names, 26, 3) if len(names) <= VERY_FEW else labels(names)
-    return texts, name_inches("\n".join(texts).split("\n"), TEXT if len(names) <= FEW else SMALL)
+    return texts, name_inches("\n".join(texts).split("\n"), name_size(len(names)))
+
+
+def name_size(count: int) -> float:
+    """The font size for the names of this many groups."""
+    return TEXT if count <= FEW else SMALL
 
 
 def name_inches(names: Sequence[Any], size: float = TEXT) -> float:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from blockfit.detection.partition import Partition
     from blockfit.network import Network
-    from blockfit.regression.answers.loo import Loo
+    from blockfit.regression.answers.loo_result import Loo
     from blockfit.regression.model import Model
 
 
@@ -191,9 +191,9 @@ class Fit:
 
     def loo(self, *, draws: int | None = None) -> Loo:
         """How well the model predicts a dyad that is left out, both directions and all layers together."""
-        from blockfit.regression.answers import loo
+        from blockfit.regression.answers.loo import loo
 
-        return loo.loo(self) if draws is None else loo.loo_with(self, draws)
+        return loo(self, draws)
 
     def prior_sensitivity(self) -> pd.DataFrame:
         """How much each answer moves when all priors are made stronger or weaker. Slopes are divided by τ.

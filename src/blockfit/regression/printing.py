@@ -11,8 +11,9 @@ import pandas as pd
 
 from blockfit.regression import statement
 from blockfit.regression.answers.blocks import outcome_spans, overshoots, pooled_table
-from blockfit.regression.answers.findings import findings, number, percent, sentence_case, tie_unit
-from blockfit.regression.answers.tables import summarise
+from blockfit.regression.answers.findings import findings
+from blockfit.regression.answers.tables import fixed_rows, summarise
+from blockfit.regression.answers.words import number, percent, sentence_case, tie_unit
 from blockfit.regression.sampling.diagnostics import INTERVAL, LOWER, UPPER
 
 if TYPE_CHECKING:
@@ -25,10 +26,11 @@ MOST_ROWS = 40
 
 def sampling_sentence(fit: Fit) -> str:
     chains, draws = fit.statistics["diverging"].shape
-    mixing = fit.mixing
+    mixing, checked = fit.mixing, "No R-hat or effective sample"
+    if not np.isnan(mixing.r_hat).any():
+        checked = f"Largest R-hat {mixing.r_hat.max():.3f}, smallest effective sample {mixing.ess_bulk.min():,.0f}"
     return (
-        f"{chains} chain{'s' * (chains > 1)} of {draws:,} draws, seed {fit.run.seed}. Largest R-hat "
-        f"{mixing.r_hat.max():.3f}, smallest effective sample {mixing.ess_bulk.min():,.0f}, "
+        f"{chains} chain{'s' * (chains > 1)} of {draws:,} draw{'s' * (draws > 1)}, seed {fit.run.seed}. {checked}, "
         f"{mixing.divergences:,} divergences."
     )
 
@@ -90,8 +92,7 @@ def _effect_sections(fit: Fit) -> list[str]:
 
 
 def _variation_sections(fit: Fit) -> list[str]:
-    design = fit.design
-    fixed = {design.parameters[k].row for coefficients in design.coefficients for k in coefficients.positions}
+    design, fixed = fit.design, fixed_rows(fit.design)
     others = [k for k, row in enumerate(design.rows) if row not in fixed]
     values = fit.reported.reshape(-1, len(design.rows))[:, others]
     table = summarise(values, pd.Index([design.rows[k].name for k in others]))

@@ -18,9 +18,10 @@ from blockfit.plot.waves import MAX_PANELS, draw_course
 from blockfit.regression import statement
 from blockfit.regression.answers.blocks import outcome_spans, pooled_table
 from blockfit.regression.answers.checks import check_sentences, replicates
-from blockfit.regression.answers.findings import CLEAR, findings, tie_unit
+from blockfit.regression.answers.findings import CLEAR, findings
 from blockfit.regression.answers.sensitivity import sensitivity_sentences
-from blockfit.regression.answers.tables import summarise
+from blockfit.regression.answers.tables import fixed_rows, summarise
+from blockfit.regression.answers.words import listed, tie_unit
 from blockfit.regression.printing import sampling_sentence
 from blockfit.regression.reporting import Reporting
 from blockfit.regression.sampling.diagnostics import LEAST_ESS, MOST_R_HAT
@@ -45,14 +46,15 @@ class Titled(NamedTuple):
 
 def write(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write one HTML page that needs no other file."""
-    design, checks, summary = fit.design, fit.check(), fit.summary()
-    loo, sensitivity = _if_possible(fit.loo), _if_possible(fit.prior_sensitivity)
-    paragraph = methods.paragraph(fit, loo is not None, sensitivity is not None)
+    design, summary = fit.design, fit.summary()
+    checks, loo, sensitivity = map(_if_possible, (fit.check, fit.loo, fit.prior_sensitivity))
+    paragraph = methods.paragraph(
+        fit, has_checks=checks is not None, has_loo=loo is not None, has_sensitivity=sensitivity is not None
+    )
     html = render(
         "fit.html",
         **overview(fit),
         clear=f"{CLEAR:.1%}",
-        missed=checks.index[checks.missed].tolist(),
         by_group=charts.intervals(fit.assortativity(by_group=True)) if _has_many_groups(fit) else None,
         contrasts=_contrasts(fit),
         latent=_latent(fit),
@@ -65,8 +67,7 @@ def write(fit: Fit, path: str | os.PathLike[str]) -> None:
         variance=charts.intervals(fit.variance_partition(), None),
         extremes=_extremes(fit),
         network=_network(fit),
-        check_sentences=check_sentences(fit),
-        checks=charts.checks(checks, replicates(fit)),
+        **_checks(fit, checks),
         loo=loo,
         sensitivity=sensitivity,
         sensitivity_sentences=[] if sensitivity is None else sensitivity_sentences(fit),
@@ -88,7 +89,7 @@ def overview(fit: Fit) -> dict[str, Any]:
     """What both the page and a notebook show."""
     design = fit.design
     return {
-        "outcomes": methods.listed(list(dict.fromkeys(layer.column for layer in recorded_layers(design)))),
+        "outcomes": listed(list(dict.fromkeys(layer.column for layer in recorded_layers(design))), whole=True),
         "data": statement.data_line(design),
         "families": statement.families(design),
         "directed": design.pairs.directed,
@@ -103,11 +104,21 @@ def overview(fit: Fit) -> dict[str, Any]:
 
 
 def _if_possible(answer: Callable[[], Any]) -> Any:
-    """None if the fit cannot give this answer, as when a trial run has too few draws."""
+    """None if the fit cannot give this answer, as with too few draws, or counts too large to simulate."""
     try:
         return answer()
     except InputError:
         return None
+
+
+def _checks(fit: Fit, table: pd.DataFrame | None) -> dict[str, Any]:
+    if table is None:
+        return {"checks": None}
+    return {
+        "checks": charts.checks(table, replicates(fit)),
+        "check_sentences": check_sentences(fit),
+        "missed": table.index[table.missed].tolist(),
+    }
 
 
 def _outcomes(fit: Fit) -> range:
@@ -200,9 +211,9 @@ def _other_parameters(fit: Fit, summary: pd.DataFrame) -> dict[str, charts.Inter
         "chances": [chance.intercept for chance in chances],
         "chance_slopes": [k for chance in chances for k in chance.slopes],
         "spreads": spreads,
-        "fixed": [k for coefficients in design.coefficients for k in coefficients.positions],
     }
     kind_of = {design.parameters[k].row: kind for kind, positions in kinds.items() for k in positions}
+    kind_of |= dict.fromkeys(fixed_rows(design), "fixed")
     kind_of |= {row: "in the maps of correlations" for row in design.rows if "other_layer" in row.dims}
     found = np.array([kind_of.get(row, "reciprocities") for row in design.rows])
     references = {"chances": None, "chance_slopes": 0.0, "spreads": None, "reciprocities": 0.0}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from blockfit.regression import statement
+from blockfit.regression.answers.words import listed
 from blockfit.regression.design import Design
 from blockfit.regression.reporting import Reporting
 from blockfit.regression.sampling.diagnostics import INTERVAL
@@ -19,10 +20,6 @@ MAX_PRIORS = 20
 _FAMILIES = {"bernoulli": "Bernoulli", "binomial": "binomial", "poisson": "Poisson", "gaussian": "Gaussian"}
 
 
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def _outcomes(design: Design) -> str:
     is_hidden = isinstance(design.observation, Reporting)
     laws = dict.fromkeys(
@@ -30,19 +27,19 @@ def _outcomes(design: Design) -> str:
         f"{'an' if layer.family.link == 'identity' else 'a'} {layer.family.link} link"
         for layer in design.layers
     )
-    return f"We modelled {listed(list(laws))}."
+    return f"We modelled {listed(list(laws), whole=True)}."
 
 
 def _terms(design: Design) -> str:
     terms = ["an intercept"]
     if known := [grouping.name for grouping in design.groupings if not grouping.is_latent]:
-        terms.append(f"a block matrix for {'each of ' * (len(known) > 1)}{listed(known)}")
+        terms.append(f"a block matrix for {'each of ' * (len(known) > 1)}{listed(known, whole=True)}")
     for grouping in design.groupings:
         if grouping.is_latent:
             terms.append(f"a block matrix for {len(grouping.levels)} unknown groups (Nowicki and Snijders 2001)")
     for role, slopes in design.terms.slopes.items():
         if names := [":".join(term) for term in slopes.formula.terms]:
-            terms.append(f"the {role} predictor{'s' * (len(names) > 1)} {listed(names)}")
+            terms.append(f"the {role} predictor{'s' * (len(names) > 1)} {listed(names, whole=True)}")
     units = ["separate groups"] * ("group" in design.effects)
     units += (["senders", "receivers"] if design.pairs.directed else ["nodes"]) * ("node" in design.effects)
     units += ["dyads"] * (design.dyad_covariance is not None)
@@ -100,7 +97,7 @@ def _assortativity(design: Design) -> str:
     ) * bool(design.groupings)
 
 
-def paragraph(fit: Fit, has_loo: bool, has_sensitivity: bool) -> str:
+def paragraph(fit: Fit, *, has_checks: bool, has_loo: bool, has_sensitivity: bool) -> str:
     design, priors = fit.design, statement.priors(fit.design)
     sentences = [
         f"We fitted a Bayesian stochastic block model (Holland, Laskey and Leinhardt 1983; Ross, McElreath and Redhead "
@@ -116,7 +113,7 @@ def paragraph(fit: Fit, has_loo: bool, has_sensitivity: bool) -> str:
         "The draws did not pass the checks of convergence." * (not fit.converged),
         f"Estimates are posterior means with {INTERVAL:.0%} highest-density intervals.",
         _assortativity(design),
-        "We checked the fit against networks simulated from the posterior.",
+        "We checked the fit against networks simulated from the posterior." * has_checks,
         "Predictions were scored by leaving out whole dyads (Vehtari, Gelman and Gabry 2017)." * has_loo,
         "Sensitivity to the priors was measured by power scaling (Kallioinen et al. 2024)." * has_sensitivity,
     ]

@@ -55,7 +55,8 @@ def _trait_steps(design: Design) -> dict[int, float]:
 @remembered
 def assortativity_draws(fit: Fit) -> dict[Label, Array]:
     """By trait, then by layer if the layers differ."""
-    design, values, found = fit.design, fit.flat()["parameters"], {}
+    design, values = fit.design, fit.flat()["parameters"]
+    found: dict[Label, Array] = {}
     for position, grouping in enumerate(design.groupings):
         counted = _counted(fit, grouping)
         for layer, cells in cell_draws(fit, position).items():
@@ -64,7 +65,7 @@ def assortativity_draws(fit: Fit) -> dict[Label, Array]:
         for k, coefficients in enumerate(design.coefficients):
             slope = coefficients.slopes["dyad"][column]
             found[design.parameters[slope].row.labels] = step * values[:, slope] / design.tau(values, k)
-    return dict(found.items())
+    return found
 
 
 def assortativity(fit: Fit, by_group: bool) -> pd.DataFrame:

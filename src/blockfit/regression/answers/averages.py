@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 
 from blockfit.parallel import run_tasks
+from blockfit.regression.answers.cells import by_cell, product_totals, ratio
 from blockfit.regression.answers.means import expected_tie
-from blockfit.regression.answers.predictors import Codes, Predictor, cell_codes
+from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
 from blockfit.regression.answers.work import affordable_draws, by_batches, chunks, count_of, remembered, some
 from blockfit.regression.design import Design
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 LEAST_DRAWS = 250
 #: On a large network, each batch of draws gets two fresh samples of pairs.
 SAMPLE_SIZE, BATCH = 40_000, 10
-_TALLIES = 4
 
 
 @dataclass
@@ -53,22 +51,6 @@ def _labels(design: Design, draws: Draws) -> list[tuple[Nodes, int]]:
     return found or [(np.zeros((1, design.pairs.n_nodes), np.int64), 1)]
 
 
-@njit(cache=True, nogil=True)
-def _by_cell(values: Array, codes: Codes, size: int) -> Array:
-    """Totals by draw and cell, of values by draw and pair. One row of values may stand for all draws."""
-    totals = np.zeros((max(len(values), len(codes)), size * size))
-    # Neighbouring pairs often share a cell. With several tallies, one addition need not wait for the last.
-    tallies = np.empty((size * size, _TALLIES))
-    for draw in range(len(totals)):
-        row, places, tallies[:] = values[draw % len(values)], codes[draw % len(codes)], 0.0
-        for k in range(len(row)):
-            tallies[places[k], k & (_TALLIES - 1)] += row[k]
-        for cell in range(len(tallies)):
-            for tally in tallies[cell]:
-                totals[draw, cell] += tally
-    return totals.reshape(len(totals), size, size)
-
-
 def _totals(
     predictor: Predictor, draws: Draws, weights: Array | None = None, guide: Array | None = None
 ) -> list[Array]:
@@ -85,31 +67,17 @@ def _totals(
     cells = predictor.cells(draws) or [np.zeros((1, len(unknown)), np.uint32)]
     sizes = [len(grouping.levels) for grouping in design.groupings] or [1]
     totals = [
-        np.array(np.broadcast_arrays(_by_cell(ties, codes, size), _by_cell(base, codes, size)))
+        np.array(np.broadcast_arrays(by_cell(ties, codes, size), by_cell(base, codes, size)))
         for codes, size in zip(cells, sizes, strict=True)
     ]
     return totals if design.pairs.directed else [total + total.swapaxes(2, 3) for total in totals]
-
-
-def _ratio(above: Array, below: Array) -> Array:
-    return above / np.where(below > 0, below, np.nan)
 
 
 def _exact(design: Design, draws: Draws, layer: int) -> Averages:
     i, j, _ = among_present(design, PairSample.every(design.pairs), layer)
     parts = by_batches(partial(_totals, Predictor(design, i, j, layer)), draws, len(i))
     totals = [np.concatenate(grouping, axis=1) for grouping in zip(*parts, strict=True)]
-    return Averages([_ratio(*total) for total in totals], _ratio(*totals[0].sum(axis=(2, 3))))
-
-
-def _product_totals(guide: Array, group: Nodes, labels: Nodes, size: int) -> Array:
-    """By draw and cell, the total of guide[0][i] × guide[1][j] over all ordered pairs. It factorises over nodes."""
-    totals, length = np.zeros((guide.shape[1], size, size)), (group.max() + 1) * size
-    for draw, total in enumerate(totals):
-        label, (sends, gets) = labels[draw % len(labels)], guide[:, draw]
-        out, back = (np.bincount(group * size + label, end, length).reshape(-1, size) for end in (sends, gets))
-        total += out.T @ back - np.diag(np.bincount(label, sends * gets, size))
-    return totals
+    return Averages([ratio(*total) for total in totals], ratio(*totals[0].sum(axis=(2, 3))))
 
 
 def _elasticity(design: Design, draws: Draws, layer: int) -> float:
@@ -135,9 +103,9 @@ def _sampled(design: Design, draws: Draws, layer: int, strata: Strata) -> Averag
         halves = [_totals(Predictor(design, i, j, layer), batch, weights, guide) for i, j, weights in samples]
         cells, sizes = [], []
         for (label, size), one, other in zip(labels, *halves, strict=True):
-            sizes.append(_product_totals(np.tile(counted, (2, len(label), 1)), pairs.group, label, size))
-            mean_guide = _ratio(_product_totals(guide * counted, pairs.group, label, size), sizes[-1])
-            cells.append(mean_guide * np.array([_ratio(*(one + other)), (_ratio(*one) - _ratio(*other)) / 2]))
+            sizes.append(product_totals(np.tile(counted, (2, len(label), 1)), pairs.group, label, size))
+            mean_guide = ratio(product_totals(guide * counted, pairs.group, label, size), sizes[-1])
+            cells.append(mean_guide * np.array([ratio(*(one + other)), (ratio(*one) - ratio(*other)) / 2]))
         return cells, np.nansum(cells[0][0] * sizes[0], axis=(1, 2)) / sizes[0].sum(axis=(1, 2))
 
     cells, overall = zip(*run_tasks(estimate, chunks(count_of(draws), 1, BATCH)), strict=True)
@@ -176,38 +144,3 @@ def _averages(design: Design, draws: Draws) -> list[Averages]:
         return [_exact(design, draws, layer) for layer in range(len(design.layers))]
     strata = Strata.of_listed(design.pairs)
     return [_sampled(design, draws, layer, strata) for layer in range(len(design.layers))]
-
-
-def _observed(design: Design, sample: PairSample, layer: int) -> Averages:
-    """`sample` has every listed pair. Its other pairs only serve to count those that were not observed."""
-    pairs, (i, j, weights) = design.pairs, sample
-    outcomes, amounts = design.layers[layer].observe(i, j)
-    values, totals = np.array([np.nan_to_num(_ratio(outcomes, amounts)), amounts == 0]) * weights, []
-    for codes, size in [(g.codes, len(g.levels)) for g in design.groupings] + [(np.zeros(pairs.n_nodes, int), 1)]:
-        total = _by_cell(values, cell_codes(codes[None], size, i, j), size)
-        rates, unobserved = total if pairs.directed else total + total.swapaxes(1, 2)
-        count = _product_totals(np.ones((2, 1, pairs.n_nodes)), pairs.group, codes[None], size)
-        totals.append(_ratio(rates, count - unobserved))
-    known = [grouping.unknown is None for grouping in design.groupings]
-    return Averages([np.where(k, cells, np.nan) for k, cells in zip(known, totals, strict=False)], totals[-1].ravel())
-
-
-@remembered
-def observed_averages(fit: Fit) -> list[Averages]:
-    """What the data themselves show, as one draw: NaN for inferred groups, and nothing if ties were seen with error."""
-    design, pairs = fit.design, fit.design.pairs
-    if design.observation is not None:
-        return []
-    if pairs.n_pairs <= MOST_PAIRS:
-        sample = PairSample.every(pairs)
-    else:
-        strata = Strata.of_listed(pairs)
-        sample = PairSample(*strata.special, np.ones(len(strata.special[0])))
-        sample = sample.joined(strata.draw_rest(MOST_PAIRS, np.random.default_rng(0)))
-    return [_observed(design, sample, layer) for layer in range(len(design.layers))]
-
-
-def with_data(fit: Fit, layers: Iterable[int]) -> list[int]:
-    """The waves to average over: those in which some pair was observed, if any. The others have only their priors."""
-    layers, seen = list(layers), observed_averages(fit)
-    return [k for k in layers if seen and not np.isnan(seen[k].overall[0])] or layers

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from blockfit.errors import InputError
-from blockfit.regression.answers.averages import Averages, averages, observed_averages, typical_averages, with_data
+from blockfit.regression.answers.averages import Averages, averages, typical_averages
+from blockfit.regression.answers.observed import observed_averages, with_data
 from blockfit.regression.answers.tables import (
     grouping_position,
     index_of,

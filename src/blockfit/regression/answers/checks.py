@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from blockfit.network import Network
 from blockfit.parallel import run_tasks
-from blockfit.regression.answers.findings import listed, number
-from blockfit.regression.answers.shapes import mixing_of, shape_of
+from blockfit.regression.answers.replicas import Ties, replicas_for
+from blockfit.regression.answers.shapes import shape_of, shares_within
 from blockfit.regression.answers.strata import MOST_PAIRS
 from blockfit.regression.answers.tables import summarise
+from blockfit.regression.answers.words import listed, number
 from blockfit.regression.answers.work import chunks, count_of, remembered, some
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Array, Nodes
-from blockfit.regression.parameters import Draws
+from blockfit.regression.pairs import Array
 from blockfit.regression.simulation.networks import simulate_network
-from blockfit.regression.simulation.outcomes import OutcomeSampler, recorded_layers
+from blockfit.regression.simulation.outcomes import recorded_layers
 from blockfit.whole_numbers import generator, require_count
 
 if TYPE_CHECKING:
@@ -32,9 +30,6 @@ if TYPE_CHECKING:
 NETWORKS, NETWORKS_IF_LARGE = 200, 50
 #: The model misses a statistic if fewer than this share of its networks reach the real value.
 TAIL = 0.025
-#: Above this density, the pattern of non-zero outcomes says little.
-CROWDED = 0.75
-
 _MEANINGS = {
     "density": ("has more ties", "has fewer ties"),
     "mean outcome": ("has larger outcomes", "has smaller outcomes"),
@@ -46,17 +41,6 @@ _MEANINGS = {
     "transitivity": ("closes more triangles (friends of friends are friends)", "closes fewer triangles"),
 }
 _MIXING = ("keeps more ties within groups", "keeps fewer ties within groups")
-
-
-class Ties(NamedTuple):
-    """One layer of one network."""
-
-    senders: Nodes
-    receivers: Nodes
-    #: Over the observed pairs.
-    density: float
-    mean: float
-    largest: float
 
 
 @dataclass
@@ -75,64 +59,6 @@ class Check:
         return self.statistic if self.layer is None else f"{self.statistic} [{self.layer}]"
 
 
-class _EveryPair:
-    """Draws the outcome of every pair. Where few outcomes are zero, a tie is one above the real median."""
-
-    def __init__(self, design: Design) -> None:
-        self.sampler = sampler = OutcomeSampler(design)
-        self.size, self.thresholds = sampler.observed.size, np.zeros(sampler.observed.shape)
-        self.layers = recorded_layers(design)
-        self.strong = [False] * len(self.layers)
-        for k, layer in enumerate(self.layers):
-            alike = slice(None) if layer.is_wave else k
-            seen = sampler.amounts[alike] > 0
-            rates = sampler.observed[alike][seen] / sampler.amounts[alike][seen]
-            if layer.family.name == "gaussian" or (np.mean(rates > 0) > CROWDED and np.median(rates) < rates.max()):
-                self.thresholds[k], self.strong[k] = np.median(rates) * sampler.amounts[k], True
-        self.real = self._ties(sampler.observed)
-
-    def _ties(self, outcomes: Array) -> list[Ties]:
-        i, j, found = self.sampler.senders, self.sampler.receivers, []
-        for layer, y, threshold, amounts in zip(
-            self.layers, outcomes, self.thresholds, self.sampler.amounts, strict=True
-        ):
-            tied, seen = np.flatnonzero(y > threshold), amounts > 0
-            count, size = len(tied) if layer.family.name == "gaussian" else np.count_nonzero(y > 0), max(seen.sum(), 1)
-            mean, largest = np.sum(y, where=seen) / size, np.max(y, where=seen, initial=-np.inf) if seen.any() else 0
-            found.append(Ties(i[tied], j[tied], count / size, mean, largest))
-        return found
-
-    def draw(self, draws: Draws, rng: np.random.Generator) -> Iterator[list[Ties]]:
-        return map(self._ties, self.sampler.draw(draws, rng))
-
-
-class _TiesOnly:
-    """Draws only the ties of a large sparse network."""
-
-    def __init__(self, design: Design) -> None:
-        self.design, self.size, pairs, layer = design, design.pairs.n_pairs, design.pairs, design.layers[0]
-        i, j = pairs.listed()
-        y = layer.observe(i, j)[0]
-        self.n_observed = pairs.n_pairs - int(np.isnan(y).sum())
-        self.real, self.strong = self._ties(i, j, y), [False]
-
-    @staticmethod
-    def suits(design: Design) -> bool:
-        pairs, layers = design.pairs, recorded_layers(design)
-        is_sparse = pairs.n_pairs > max(MOST_PAIRS, 4 * len(pairs.network.senders))
-        return is_sparse and len(layers) == 1 and layers[0].family.name != "gaussian"
-
-    def _ties(self, i: NDArray[np.integer], j: NDArray[np.integer], y: Array) -> list[Ties]:
-        senders, receivers = i[y > 0].astype(np.int64), j[y > 0].astype(np.int64)
-        density, mean = len(senders) / self.n_observed, np.nansum(y) / self.n_observed
-        return [Ties(senders, receivers, density, mean, np.max(y[y > 0], initial=0))]
-
-    def draw(self, draws: Draws, rng: np.random.Generator) -> Iterator[list[Ties]]:
-        for k in range(count_of(draws)):
-            network = simulate_network(self.design, some(draws, slice(k, k + 1)), rng)
-            yield self._ties(network.senders, network.receivers, network.columns[self.design.layers[0].column])
-
-
 def _statistics(design: Design, network: list[Ties]) -> list[dict[str, float]]:
     found = []
     for layer, (i, j, density, mean, largest) in zip(recorded_layers(design), network, strict=True):
@@ -145,7 +71,7 @@ def _statistics(design: Design, network: list[Ties]) -> list[dict[str, float]]:
 
 def _checks(fit: Fit, n: int | None, seed: int | None) -> list[Check]:
     design, layers = fit.design, recorded_layers(fit.design)
-    source = _TiesOnly(design) if _TiesOnly.suits(design) else _EveryPair(design)
+    source = replicas_for(design)
     default = NETWORKS if design.pairs.n_pairs <= MOST_PAIRS else NETWORKS_IF_LARGE
     draws, real = fit.flat(default if n is None else require_count("n", n)), _statistics(design, source.real)
     batches = chunks(count_of(draws), source.size)
@@ -156,8 +82,8 @@ def _checks(fit: Fit, n: int | None, seed: int | None) -> list[Check]:
         for draw, network in enumerate(source.draw(batch, task[1])):
             labels = {name: own[draw % len(own)] for name, own in groupings.items()}
             for k, simulated in enumerate(_statistics(design, network)):
-                simulated |= mixing_of(*network[k][:2], labels)
-                observed = real[k] | mixing_of(*source.real[k][:2], labels)
+                simulated |= shares_within(*network[k][:2], labels)
+                observed = real[k] | shares_within(*source.real[k][:2], labels)
                 found += [(k, name, observed[name], simulated[name]) for name in simulated]
         return found
 
@@ -182,9 +108,10 @@ def replicates(fit: Fit) -> dict[str, tuple[Array, Array]]:
 
 
 def check(fit: Fit, n: int | None = None, seed: int | None = None) -> pd.DataFrame:
-    checks = (
-        _default_checks(fit) if n is None and seed is None else _checks(fit, n, fit.run.seed if seed is None else seed)
-    )
+    if n is None and seed is None:
+        checks = _default_checks(fit)
+    else:
+        checks = _checks(fit, n, fit.run.seed if seed is None else seed)
     observed, simulated = np.array([(one.observed, one.simulated) for one in checks]).transpose(1, 2, 0)
     table = summarise(simulated, pd.Index([one.label for one in checks], name="statistic"))
     table.insert(0, "observed", observed.mean(axis=0))
@@ -218,9 +145,8 @@ def check_sentences(fit: Fit) -> list[str]:
         )
     if passed := list(table.index[~table.missed]):
         sentences.append(f"Networks drawn from the model match the real one in {listed(passed)}.")
-    if strong := list(
-        dict.fromkeys(one.layer or "the outcome" for one in _default_checks(fit) if one.is_of_strong_ties)
-    ):
+    strong = [one.layer or "the outcome" for one in _default_checks(fit) if one.is_of_strong_ties]
+    if strong := list(dict.fromkeys(strong)):
         sentences.append(f"Few values of {listed(strong)} are zero, so only those above the median count as ties here.")
     return sentences
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from blockfit.regression.answers.averages import among_present, averaged_draws, averages, with_data
+from blockfit.regression.answers.averages import among_present, averaged_draws, averages
 from blockfit.regression.answers.means import expected_tie
+from blockfit.regression.answers.observed import with_data
 from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
 from blockfit.regression.answers.tables import Label, is_link_scale, table_of

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from blockfit.regression.answers.assortativity import assortativity
-from blockfit.regression.answers.averages import observed_averages
 from blockfit.regression.answers.blocks import cell_draws, outcome_spans, overshoots, pooled_table
 from blockfit.regression.answers.effects import effects
+from blockfit.regression.answers.observed import observed_averages
 from blockfit.regression.answers.tables import layer_level
+from blockfit.regression.answers.words import listed, number, percent, tie_unit
 from blockfit.regression.design import Design
 from blockfit.regression.layers import Layer
-from blockfit.regression.reporting import TrueTies
 from blockfit.regression.sampling.diagnostics import INTERVAL, LOWER, UPPER
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 #: A sign is called when its posterior probability is at least the first of these.
 CLEAR, HINT = 0.975, 0.9
 #: With more layers or waves than this, one sentence counts them.
-MOST_SENTENCES, MOST_NAMED = 4, 8
+MOST_SENTENCES = 4
 
 _RECIPROCITIES = {
     "dyadic_reciprocity": ("Ties tend to be returned", "Ties tend to run one way"),
@@ -43,40 +43,6 @@ _ACROSS_LAYERS = {
 
 def called_sign(p_positive: float) -> int:
     return 1 if p_positive >= CLEAR else -1 if p_positive <= 1 - CLEAR else 0
-
-
-def percent(probability: float) -> str:
-    """Draws cannot show that anything is certain."""
-    return (
-        "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{math.floor(100 * probability)}%"
-    )
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
-
-
-def listed(names: list[str], last: str = "and") -> str:
-    if len(names) > MOST_NAMED:
-        names = [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more"]
-    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def tie_unit(layer: Layer) -> str:
-    """What the expected tie of a layer measures."""
-    if isinstance(layer, TrueTies):
-        return "probability of a true tie"
-    per_exposure = "per pair" if layer.amount == 1.0 else "per unit of exposure"
-    return {
-        "bernoulli": "probability of a tie" + (f" in {layer.own_name}" if layer.own_name else ""),
-        "binomial": f"probability of {layer.column} in a trial",
-        "poisson": f"expected {layer.column} {per_exposure}",
-        "gaussian": f"expected {layer.column}",
-    }[layer.family.name]
-
-
-def sentence_case(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def _ratio(log_ratio: float) -> str:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
-import textwrap
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +12,7 @@ import pandas as pd
 from blockfit.errors import InputError
 from blockfit.parallel import run_tasks
 from blockfit.regression.answers import psis
+from blockfit.regression.answers.loo_result import Loo
 from blockfit.regression.answers.own_data import EFFORT, OwnData, is_tabulated, pair_covariances
 from blockfit.regression.answers.strata import PairSample, Strata
 from blockfit.regression.answers.work import affordable_draws, chunks, count_of, remembered, some
@@ -23,7 +21,6 @@ from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
 from blockfit.regression.reporting import Reporting
 from blockfit.regression.sampling.diagnostics import ConvergenceWarning
-from blockfit.regression.statement import WIDTH
 
 if TYPE_CHECKING:
     from blockfit.regression.fit import Fit
@@ -35,85 +32,6 @@ LEAST_DRAWS = 500
 LEAST_DIFFERENCE = 4
 #: The log likelihoods that are held at once, and the predictors in one batch of draws.
 _MOST_HELD, _BATCH = 1 << 24, 1 << 20
-
-
-@dataclass(frozen=True, repr=False)
-class Loo:
-    """Leave-one-dyad-out cross-validation. The names are ArviZ's.
-
-    Attributes:
-        pointwise: For each dyad, its `elpd`, `p` and `pareto_k`, the number of dyads that it stands for (`weight`),
-            and whether it has a tie.
-        n_samples: The posterior draws that were used.
-    """
-
-    pointwise: pd.DataFrame
-    n_samples: int
-
-    @property
-    def elpd(self) -> float:
-        """The expected log predictive density, summed over dyads. Higher is better."""
-        return self.total(self.elpd_i.to_numpy())[0]
-
-    @property
-    def se(self) -> float:
-        """The standard error of `elpd`, which includes `subsampling_se`."""
-        return self.total(self.elpd_i.to_numpy())[1]
-
-    @property
-    def subsampling_se(self) -> float:
-        """The error from visiting only some dyads of a large network. Otherwise zero."""
-        return self.total(self.elpd_i.to_numpy())[2]
-
-    @property
-    def p(self) -> float:
-        """The effective number of parameters."""
-        return float(self.pointwise.p @ self.pointwise.weight)
-
-    @property
-    def elpd_i(self) -> pd.Series:
-        return self.pointwise.elpd
-
-    @property
-    def pareto_k(self) -> pd.Series:
-        return self.pointwise.pareto_k
-
-    @property
-    def n_dyads(self) -> int:
-        return round(self.pointwise.weight.sum())
-
-    @property
-    def n_unreliable(self) -> int:
-        """The visited dyads whose Pareto k is too high."""
-        return int((self.pareto_k > psis.largest_trusted_shape(self.n_samples)).sum())
-
-    @property
-    def problems(self) -> list[str]:
-        if not self.n_unreliable:
-            return []
-        return [
-            f"The left-out score is not reliable for {self.n_unreliable:,} of {len(self.pointwise):,} dyads (Pareto k "
-            f"above {psis.largest_trusted_shape(self.n_samples):.2f}), so elpd may be a little too high. Do not lean "
-            "on a small difference between models."
-        ]
-
-    def total(self, values: Array) -> tuple[float, float, float]:
-        """The sum over all dyads of a value for each row, its standard error, and the part of that from sampling."""
-        weights, tied = self.pointwise.weight.to_numpy(), self.pointwise.tied.to_numpy()
-        total = weights @ values
-        between = weights @ (values - total / weights.sum()) ** 2
-        strata = [(values[own], weights[own]) for own in (tied, ~tied) if own.any()]
-        sampling = sum(np.var(own) * (weight @ (weight - 1)) for own, weight in strata)
-        return float(total), math.sqrt(between + sampling), math.sqrt(sampling)
-
-    def __repr__(self) -> str:
-        lines = [
-            f"Leaving out each of {self.n_dyads:,} dyads: elpd {self.elpd:,.1f} (standard error {self.se:,.1f}), "
-            f"{self.p:,.1f} effective parameters, from {self.n_samples:,} draws."
-        ]
-        if self.subsampling_se:
-            lines.append(f"A sample of {len(self.pointwise):,} dyads stood for all (error {self.subsampling_se:,.1f}).")
-        return "\n".join(textwrap.fill(line, WIDTH) for line in lines + self.problems)
 
 
 def _dyads(design: Design) -> PairSample:
@@ -148,7 +66,7 @@ def _scores(design: Design, dyads: PairSample, draws: Draws) -> Array:
     return np.hstack(run_tasks(lambda few: psis.leave_one_out(values[:, few]), chunks(*values.shape[::-1])))
 
 
-def loo_with(fit: Fit, asked: int | None) -> Loo:
+def _loo_from(fit: Fit, asked: int | None) -> Loo:
     design, (dyads, data) = fit.design, _observed(fit)
     effort = 1 if is_tabulated(design) and design.observation is None else EFFORT
     draws = affordable_draws(fit, data.outcomes.size * effort, LEAST_DRAWS, asked)
@@ -163,8 +81,12 @@ def loo_with(fit: Fit, asked: int | None) -> Loo:
 
 
 @remembered
-def loo(fit: Fit) -> Loo:
-    return loo_with(fit, None)
+def _default_loo(fit: Fit) -> Loo:
+    return _loo_from(fit, None)
+
+
+def loo(fit: Fit, asked: int | None = None) -> Loo:
+    return _default_loo(fit) if asked is None else _loo_from(fit, asked)
 
 
 def _what_is_predicted(fit: Fit) -> tuple[Array, Nodes]:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from blockfit.regression.answers.cells import Codes, cell_codes
 from blockfit.regression.answers.means import expected_tie
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
-
-#: Places in a table, by draw and pair. One row may stand for all draws. Unsigned, which spares Numba a check.
-Codes = NDArray[np.uint32]
 
 
 @njit(cache=True, nogil=True)
@@ -21,12 +18,6 @@ def _add_looked_up(eta: Array, table: Array, codes: Codes) -> None:
         row, entries, places = eta[draw], table[draw], codes[draw % len(codes)]
         for k in range(len(row)):
             row[k] += entries[places[k]]
-
-
-def cell_codes(labels: Nodes, size: int, i: Nodes, j: Nodes) -> Codes:
-    """Each pair's cell of a grouping, counted row by row, from labels by draw and node."""
-    labels = labels.astype(np.uint32)
-    return labels.take(i, axis=1) * np.uint32(size) + labels.take(j, axis=1)
 
 
 def _distinct(nodes: Nodes, n_nodes: int) -> tuple[Nodes, Codes]:

@@ -10,8 +10,8 @@ import pandas as pd
 from blockfit.errors import InputError
 from blockfit.regression.answers.assortativity import assortativity_draws
 from blockfit.regression.answers.effects import link_effects
-from blockfit.regression.answers.findings import listed
-from blockfit.regression.answers.tables import summarise
+from blockfit.regression.answers.tables import fixed_rows, summarise
+from blockfit.regression.answers.words import listed
 from blockfit.regression.answers.work import remembered
 from blockfit.regression.pairs import Array
 
@@ -28,7 +28,7 @@ def _quantities(fit: Fit) -> dict[str, Array]:
     design = fit.design
     found = {f"assortativity[{', '.join(map(str, label))}]": v for label, v in assortativity_draws(fit).items()}
     slopes = {label[0]: values for label, values in link_effects(fit).items()}
-    fixed = {design.parameters[k].row for coefficients in design.coefficients for k in coefficients.positions}
+    fixed = fixed_rows(design)
     for row, values in zip(design.rows, fit.reported.reshape(-1, len(design.rows)).T, strict=True):
         if row.name in slopes or row not in fixed or (row.variable == "intercept" and len(fixed) == 1):
             found[row.name] = slopes.get(row.name, values)

@@ -55,6 +55,6 @@ def shape_of(i: Nodes, j: Nodes, n_nodes: int, directed: bool) -> dict[str, floa
     return found | {"transitivity": 3 * triangles / max(paths, 1)}
 
 
-def mixing_of(i: Nodes, j: Nodes, labels: Mapping[str, Nodes]) -> dict[str, float]:
+def shares_within(i: Nodes, j: Nodes, labels: Mapping[str, Nodes]) -> dict[str, float]:
     """For each grouping, the share of ties that stay within a group."""
     return {f"within {name}": np.count_nonzero(own[i] == own[j]) / max(len(i), 1) for name, own in labels.items()}

@@ -10,6 +10,7 @@ import pandas as pd
 from blockfit.errors import InputError, unknown
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, resolve
+from blockfit.regression.parameters import Row
 from blockfit.regression.sampling.diagnostics import LOWER, UPPER, interval
 
 Label = tuple[Hashable, ...]
@@ -38,6 +39,11 @@ def table_of(columns: dict[Label, Array], names: Sequence[str], *, signed: bool 
     """A row for each label's draws."""
     values = np.column_stack(list(columns.values())) if columns else np.zeros((1, 0))
     return summarise(values, index_of(list(columns), names), signed=signed)
+
+
+def fixed_rows(design: Design) -> set[Row]:
+    """The intercepts, cells and slopes."""
+    return {design.parameters[k].row for coefficients in design.coefficients for k in coefficients.positions}
 
 
 def layer_level(design: Design) -> str:
