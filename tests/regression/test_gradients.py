@@ -48,6 +48,15 @@ def test_layers_of_mixed_families(directed):
 
 
 @pytest.mark.parametrize("directed", [True, False])
+def test_binary_layers(directed):
+    pairs, nodes = made_up.tables(13, directed=directed)
+    pairs["z"] = made_up.tables(13, directed=directed, seed=1)[0].y
+    pairs.loc[:5, "y"] = pairs.loc[4:9, "z"] = np.nan
+    network = bf.read(pairs, nodes=nodes, directed=directed)
+    assert_gradient(bf.Model(network, outcome=["y", "z"], link=["probit", "logit"], blocks="sex", dyad="kin"))
+
+
+@pytest.mark.parametrize("directed", [True, False])
 def test_waves(directed):
     waves = [made_up.tables(7, "binomial", directed, seed=day)[0].assign(day=day) for day in (1, 2, 4)]
     network = bf.read(pd.concat(waves), nodes=made_up.tables(7)[1], directed=directed, time="day")

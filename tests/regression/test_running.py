@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 import blockfit as bf
 from blockfit import parallel
 from blockfit.regression.density.assemble import Problem
-from blockfit.regression.sampling import budget, nuts, pilot, posterior
+from blockfit.regression.sampling import budget, nuts, pilot, sampler
 from blockfit.regression.sampling.chains import Chain, Task, run_chain
 
 
@@ -54,14 +54,14 @@ def test_given_draws_are_kept_exactly_and_too_few_are_reported(model):
 
 
 def test_default_draws_go_on_until_they_are_enough(model, monkeypatch):
-    monkeypatch.setattr(posterior, "DRAWS", 100)
+    monkeypatch.setattr(sampler, "DRAWS", 100)
     fit = model.fit(seed=1, chains=2)
     assert fit.converged
     assert fit.reported.shape[1] >= 400
 
 
 def test_divergences_bring_smaller_steps(model, monkeypatch):
-    monkeypatch.setattr(posterior, "TARGETS", (0.02, *posterior.TARGETS[1:]))
+    monkeypatch.setattr(sampler, "TARGETS", (0.02, *sampler.TARGETS[1:]))
     fit = model.fit(seed=1)
     assert fit.converged
     assert fit.run.target_accept > 0.9
@@ -69,7 +69,7 @@ def test_divergences_bring_smaller_steps(model, monkeypatch):
 
 
 def test_a_rerun_picks_up_the_chains_that_finished(model, monkeypatch, tmp_path, capsys):
-    ran, run_chain = [], posterior.run_chain
+    ran, run_chain = [], sampler.run_chain
 
     def crash_on_the_third(task):
         ran.append(task.seed)
@@ -78,7 +78,7 @@ def test_a_rerun_picks_up_the_chains_that_finished(model, monkeypatch, tmp_path,
         return run_chain(task)
 
     monkeypatch.setattr(parallel, "n_threads", lambda: 1)
-    monkeypatch.setattr(posterior, "run_chain", crash_on_the_third)
+    monkeypatch.setattr(sampler, "run_chain", crash_on_the_third)
     with pytest.raises(MemoryError):
         model.fit(draws=60, checkpoint=tmp_path)
     made_up.model(10, "poisson", seed=1).fit(draws=60, checkpoint=tmp_path)

@@ -23,7 +23,8 @@ from blockfit.regression.parameters import PriorChoice
 from blockfit.regression.sampling.budget import Estimate
 from blockfit.regression.sampling.checkpoints import CheckpointChoice
 from blockfit.regression.sampling.diagnostics import ConvergenceWarning
-from blockfit.regression.sampling.posterior import Request, Sampler
+from blockfit.regression.sampling.posterior import Request
+from blockfit.regression.sampling.sampler import Sampler
 from blockfit.regression.unknowns.evidence import fit_with_evidence
 
 if TYPE_CHECKING:
@@ -136,9 +137,9 @@ class Model:
             if not np.any(np.abs(layer.values[:-1][design.pairs.counted]) > 0):
                 raise InputError(f"No two nodes have a tie in {layer.column!r}, so there is nothing to fit.")
         if design.terms.has_unknowns:
-            from blockfit.regression.unknowns.sampler import sampler_for
+            from blockfit.regression.unknowns.sampler import UnknownsSampler
 
-            return sampler_for(self, request, progress, executor, checkpoint)
+            return UnknownsSampler(design, request, progress, executor, checkpoint)
         return Sampler(design, request, progress, executor, checkpoint)
 
     def simulate(self, parameters: Mapping[str, float] | None = None, *, seed: int | None = None) -> Network:

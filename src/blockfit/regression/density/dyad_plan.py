@@ -24,11 +24,7 @@ class DyadPlan:
     def of(cls, design: Design) -> DyadPlan:
         """With one layer, those of Gaussian ties are residuals and those of directed binary ties are integrated out."""
         names = [layer.family.name for layer in design.layers]
-        if (
-            design.dyad_covariance is None
-            or names == ["gaussian"]
-            or (names == ["bernoulli"] and design.pairs.directed)
-        ):
+        if design.dyad_covariance is None or names == ["gaussian"] or (names, design.directions) == (["bernoulli"], 2):
             return cls(design, [], [])
         binary = [k for k, name in enumerate(names) if name == "bernoulli" and design.observation is None]
         return cls(design, [k for k in range(len(names)) if k not in binary], binary)

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import Executor
 from functools import partial
-from typing import TYPE_CHECKING
 
 from blockfit.parallel import n_threads
 from blockfit.regression.density.assemble import Density
 from blockfit.regression.sampling.chains import Chain, Task
-from blockfit.regression.sampling.checkpoints import CheckpointChoice
 from blockfit.regression.sampling.diagnostics import Mixing
 from blockfit.regression.sampling.nuts import Settings
-from blockfit.regression.sampling.posterior import Posterior, Request, Sampler
+from blockfit.regression.sampling.posterior import Posterior
+from blockfit.regression.sampling.sampler import Sampler
 from blockfit.regression.unknowns.alignment import align, leading_mode, unsettled_guesses
 from blockfit.regression.unknowns.chain import make_plan, run_chain
-
-if TYPE_CHECKING:
-    from blockfit.regression.model import Model
 
 
 class _Unsettled(Mixing):
@@ -63,9 +58,3 @@ class UnknownsSampler(Sampler):
         posterior = super().sample()
         posterior.run.problems += filter(None, [self._other_modes, self._unsettled])
         return posterior
-
-
-def sampler_for(
-    model: Model, request: Request, progress: bool | None, executor: Executor | None, checkpoint: CheckpointChoice
-) -> Sampler:
-    return UnknownsSampler(model.design, request, progress, executor, checkpoint)
