@@ -1,7 +1,8 @@
-"""The error that bad input raises, and the wording that its messages share."""
+"""The error that bad input raises, and the look-up of names that users type."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -16,3 +17,12 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return InputError(f"There is no {kind} {name!r}.{hint} The choices are: {listed or '(none)'}.")
+
+
+def resolve(kind: str, name: object, choices: Iterable[Any], fold: Callable[[str], str] = str.casefold) -> Any:
+    """The choice with this name, or else the only one that is the same after `fold`."""
+    by_text, wanted = {str(choice): choice for choice in choices}, str(name)
+    alike = [wanted] if wanted in by_text else [text for text in by_text if fold(text) == fold(wanted)]
+    if len(alike) != 1:
+        raise unknown(kind, name, by_text)
+    return by_text[alike[0]]

@@ -22,8 +22,8 @@ def flush_to_disk(path: Path) -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    target = Path(path)
+    """Yield a scratch path that takes the place of `path` only if the block succeeds. It may become a folder."""
+    target = Path(path).expanduser()
     # A link stays a link. The scratch name ends as the given one does, since writers go by the suffix.
     actual = Path(os.path.realpath(target))
     scratch = actual.parent / f".{uuid.uuid4().hex[:8]}.{target.name[-50:]}"
@@ -37,7 +37,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
     finally:
-        if scratch.exists():
+        if scratch.is_dir():
+            shutil.rmtree(scratch, ignore_errors=True)
+        elif scratch.exists():
             scratch.unlink()
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import blockfit as bf
-from blockfit.regression.simulation import listing, networks
+from blockfit.regression.simulation import networks
 from blockfit.regression.simulation.outcomes import OutcomeSampler
 from blockfit.regression.simulation.scopes import columns_read
 from blockfit.regression.simulation.sparse import SparseSampler
@@ -154,7 +154,6 @@ def test_too_many_pairs_to_visit_are_refused():
         large_model(100_000, dyad="absdiff(x)").simulate({"intercept": -40}, seed=1)
 
 
-def test_batches_cover_each_dyad_once(monkeypatch):
-    monkeypatch.setattr(listing, "BATCH", 37)
+def test_batches_cover_each_dyad_once():
     pairs = sparse_model(True, 40).design.pairs
-    np.testing.assert_array_equal(np.concatenate(list(listing._batches(pairs)), axis=1), pairs.dyads())
+    np.testing.assert_array_equal(np.concatenate(list(pairs.dyad_batches(37)), axis=1), pairs.dyads())

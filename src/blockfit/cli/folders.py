@@ -22,11 +22,11 @@ def make_folder(folder: Path | None, *names: str) -> None:
     """Make the folder, and see that files of these names can be written in it."""
     if folder is not None:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.expanduser().mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Give --out another name.") from error
         for name in names:
-            require_writable(folder / name)
+            require_writable(folder.expanduser() / name)
 
 
 def write_files(folder: Path | None, writers: Mapping[str, Callable[[Path], object]]) -> None:

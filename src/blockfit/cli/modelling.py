@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import blockfit as bf
+from blockfit.cli.signatures import set_options
 from blockfit.errors import InputError, unknown
 
 FAMILY_HELP = (
@@ -128,6 +129,5 @@ def states_model(command: Callable[..., None]) -> Callable[..., None]:
         model = _model(**{name: arguments[name] for name in stated})
         command(model=model, **{name: value for name, value in arguments.items() if name in own})
 
-    parameters = [*stated.values(), *(own[name] for name in own if name != "model" and name not in stated)]
-    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+    set_options(run, stated.values(), own.values(), without="model")
     return run

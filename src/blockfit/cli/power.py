@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +10,10 @@ import typer
 
 import blockfit as bf
 from blockfit.cli.cluster import Scheduler, executor_at
-from blockfit.cli.folders import make_folder
+from blockfit.cli.folders import make_folder, write_files
 from blockfit.cli.modelling import states_model
 from blockfit.cli.reading import reads_network
+from blockfit.cli.signatures import set_options
 from blockfit.errors import InputError
 
 
@@ -47,9 +49,8 @@ def _report(
         running = {"repeats": repeats, "draws": draws, "chains": chains, "seed": seed, "progress": progress}
         result = bf.power(**study, **running, executor=executor)
     print(result)
-    if out is not None:
-        write_result_table(result.summary(), out / "power.csv")
-        write_result_table(result.repeats.set_index("design"), out / "repeats.csv")
+    tables = {"power.csv": result.summary(), "repeats.csv": result.repeats.set_index("design")}
+    write_files(out, {name: partial(write_result_table, table) for name, table in tables.items()})
 
 
 def _sizes(text: str) -> list[int]:
@@ -99,7 +100,4 @@ def power(**arguments: Any) -> None:
 
 
 _FILE = Annotated[Path | None, typer.Argument(metavar="FILE", help="A pilot study, or a table of every pair.")]
-power.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [_OPTIONS["file"].replace(annotation=_FILE, default=None), *list(_OPTIONS.values())[1:]]
-)
-power.__annotations__ = {name: option.annotation for name, option in inspect.signature(power).parameters.items()}
+set_options(power, [_OPTIONS["file"].replace(annotation=_FILE, default=None)], _OPTIONS.values())

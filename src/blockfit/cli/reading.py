@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from blockfit.cli.signatures import set_options
 from blockfit.errors import InputError
 
 
@@ -59,9 +60,7 @@ def reads_network(command: Callable[..., None]) -> Callable[..., None]:
             print(f"Note: {note.message}", file=sys.stderr)
         command(network=network, **{name: value for name, value in arguments.items() if name in own})
 
-    parameters = [*shared.values(), *(own[name] for name in own if name != "network" and name not in shared)]
-    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    set_options(run, shared.values(), own.values(), without="network")
     return run
 
 

@@ -13,6 +13,7 @@ def as_utf8(data: bytes) -> bytes:
 
     # Among all code pages, a few accented names are too little to choose by.
     matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"], threshold=1.0)
+    # Left to itself, it can take valid UTF-8 with one Greek or Cyrillic name for Windows-1252.
     best = next(
         (match for match in matches if "utf_8" in match.could_be_from_charset and b"\0" not in data), matches.best()
     )

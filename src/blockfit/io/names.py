@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from blockfit.errors import unknown
+from blockfit.errors import resolve
 
 Roles = Literal["directed", "undirected", "from/to"] | None
 
@@ -115,9 +115,4 @@ def find_ends(header: Sequence[str]) -> tuple[int, int, Roles] | None:
 
 def find_name(kind: str, name: object, choices: Sequence[str]) -> str:
     """The choice that the user means by `name`, whatever its case and spacing."""
-    if name in choices:
-        return str(name)
-    alike = [choice for choice in choices if words(choice) == words(name)]
-    if len(alike) != 1:
-        raise unknown(kind, name, choices)
-    return alike[0]
+    return resolve(kind, name, choices, words)

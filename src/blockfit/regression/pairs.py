@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,21 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from blockfit.errors import InputError, unknown
+from blockfit.errors import InputError, resolve
 from blockfit.network import Network
 from blockfit.regression.expressions import Scope, Values, as_categories, as_values
 
 Array = NDArray[np.float64]
 Nodes = NDArray[np.int64]
-
-
-def resolve(kind: str, name: str, choices: Iterable[Any]) -> Any:
-    """The choice with this name, or the only one that differs from it by letter case alone."""
-    by_text = {str(choice): choice for choice in choices}
-    alike = [name] if name in by_text else [text for text in by_text if text.casefold() == str(name).casefold()]
-    if len(alike) != 1:
-        raise unknown(kind, name, by_text)
-    return by_text[alike[0]]
 
 
 class _Index:
@@ -82,12 +73,24 @@ class Pairs:
         sizes = np.bincount(self.group[present])
         return int(sizes @ (sizes - 1)) // (2 - self.directed)
 
+    def _later_partners(self) -> Nodes:
+        """For each node in the order of the groups, how many of its group follow it."""
+        return np.cumsum(self._sizes)[self.group[self._by_group]] - np.arange(self.n_nodes) - 1
+
     def dyads(self) -> tuple[Nodes, Nodes]:
         """Every dyad once, lower position first, in runs that share the first node."""
-        rank = np.arange(self.n_nodes)
-        later = np.cumsum(self._sizes)[self.group[self._by_group]] - rank - 1
-        second = np.arange(self.n_dyads) + np.repeat(rank + 1 - (np.cumsum(later) - later), later)
+        later = self._later_partners()
+        second = np.arange(self.n_dyads) + np.repeat(np.arange(self.n_nodes) + 1 - (np.cumsum(later) - later), later)
         return np.repeat(self._by_group, later), self._by_group[second]
+
+    def dyad_batches(self, size: int) -> Iterator[tuple[Nodes, Nodes]]:
+        """`dyads`, so many at a time."""
+        later = self._later_partners()
+        ends = np.cumsum(later)
+        for start in range(0, self.n_dyads, size):
+            places = np.arange(start, min(start + size, self.n_dyads))
+            first = np.searchsorted(ends, places, side="right")
+            yield self._by_group[first], self._by_group[first + 1 + places - ends[first] + later[first]]
 
     def every(self) -> tuple[Nodes, Nodes]:
         """Every possible pair: the dyads, then, if directed, their reverses."""

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from blockfit.errors import InputError
 from blockfit.network import Network
-from blockfit.parallel import run_tasks
 from blockfit.regression import statement
-from blockfit.regression.answers.tables import summarise
-from blockfit.regression.fit import Fit
 from blockfit.regression.model import Model
 from blockfit.regression.reporting import Reports
-from blockfit.regression.sampling.diagnostics import ConvergenceWarning
-from blockfit.regression.sampling.progress import Commentary
-from blockfit.regression.simulation.networks import simulate_network
+from blockfit.regression.simulation.repeats import Repeat, run_repeats, slope_rows
 from blockfit.regression.simulation.scenario import Assortativity, Scenario
 from blockfit.regression.simulation.tally import Power, judged
 from blockfit.regression.simulation.truth import Given
@@ -32,16 +25,6 @@ from blockfit.whole_numbers import chosen_seed, require_count
 TYPICAL_SPREADS = {"sender_sd": 0.7, "receiver_sd": 0.7, "node_sd": 0.7, "dyad_sd": 1.0}
 TYPICAL_RECIPROCITIES = {"generalized_reciprocity": 0.5, "dyadic_reciprocity": 0.5}
 MOST_NODES, MOST_REPEATS = 1_000_000, 100_000
-
-
-class _Repeat(NamedTuple):
-    """All that a worker needs."""
-
-    network: Network
-    arguments: dict[str, Any]
-    scenario: Scenario
-    sampling: dict[str, Any]
-    seed: tuple[int, int]
 
 
 def power(
@@ -90,7 +73,7 @@ def power(
     for name, planned in models.items():
         if sizes is not None:
             _assume_typical_values(planned, scenarios[name])
-        if not planned.design.groupings and not _slope_rows(planned):
+        if not planned.design.groupings and not slope_rows(planned):
             raise InputError("The model has no groups and no predictors, so there is no effect to detect.")
         if any(len(grouping.levels) < 2 for grouping in planned.design.groupings):
             raise InputError("Say how many unknown groups to simulate: two or more, as in bf.Latent(2) or --latent 2.")
@@ -98,11 +81,11 @@ def power(
     keys = [(name, repeat) for name in models for repeat in range(repeats)]
     sampling = {"draws": draws, "chains": chains}
     tasks = [
-        _Repeat(models[name].network, _fixed_arguments(models[name]), scenarios[name], sampling, (int(seed), repeat))
+        Repeat(models[name].network, _fixed_arguments(models[name]), scenarios[name], sampling, (seed, repeat))
         for name, repeat in keys
     ]
-    table = _table(dict(zip(keys, _run(tasks, progress, executor), strict=True)))
-    return Power(judged(table), int(seed), _assumptions(models, scenarios))
+    table = _table(dict(zip(keys, run_repeats(tasks, progress, executor), strict=True)))
+    return Power(judged(table), seed, _assumptions(models, scenarios))
 
 
 def _models(model: Any, sizes: Any, directed: bool | None, outcome: dict[str, Any]) -> dict[str, Model]:
@@ -160,50 +143,6 @@ def _fixed_arguments(model: Model) -> dict[str, Any]:
         return dict(model.arguments)
     families = {layer.column: layer.family.name for layer in model.design.layers}
     return {**model.arguments, "family": families}
-
-
-def _slope_rows(model: Model) -> list[int]:
-    return [k for k, row in enumerate(model.design.rows) if row.variable in model.design.terms.slopes]
-
-
-def _run(tasks: list[_Repeat], progress: bool | None, executor: Executor | None) -> list[dict[str, Any]]:
-    commentary, done = Commentary(progress), list[int]()
-    # Each repeat sets these two as well, but they belong to the process, so only an outer block restores them for sure.
-    with (
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        threadpool_limits(1),
-        commentary.noting_compilation(),
-        commentary.bar("Simulating and fitting", len(tasks), done.__len__),
-    ):
-        return run_tasks(_repeat, tasks, executor, lambda place, _: done.append(place))
-
-
-def _repeat(task: _Repeat) -> dict[str, Any]:
-    rng, planned = np.random.default_rng(task.seed), Model(task.network, **task.arguments)
-    truth = task.scenario.draw(planned.design, rng)
-    network = simulate_network(planned.design, truth, rng)
-    found: dict[str, Any] = {"ties": network.n_edges, "fitted": False, "converged": False}
-    model = Model(network, **task.arguments)
-    if not all(np.any(np.abs(layer.values) > 0) for layer in model.design.layers):
-        return found | {"problem": "There were no ties to fit."}
-    # The repeats already fill the cores, so the chains take turns.
-    with ThreadPoolExecutor(1) as in_turn, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        seed = int(rng.integers(2**32))
-        fit = model.fit(**task.sampling, seed=seed, progress=False, executor=in_turn, checkpoint=False)
-    # As a fit with one draw, the truth goes through the same definitions as the estimates.
-    as_draws = {name: values[None] for name, values in truth.items()}
-    known = Fit(planned, as_draws, {"diverging": np.zeros((1, 1), bool)}, fit.run, fit.mixing)
-    effects = _effects(fit).assign(truth=_effects(known)["mean"])
-    return found | {"fitted": True, "converged": fit.converged, "problem": " ".join(fit.problems), "effects": effects}
-
-
-def _effects(fit: Fit) -> pd.DataFrame:
-    """The mean and interval of each assortativity and each slope."""
-    rows, traits = _slope_rows(fit.model), fit.assortativity()
-    labels = [", ".join(label) if isinstance(label, tuple) else label for label in traits.index]
-    draws = fit.reported[..., rows].reshape(fit.statistics["diverging"].size, len(rows))
-    slopes = summarise(draws, pd.Index([fit.design.rows[k].name for k in rows]))
-    return pd.concat([traits[slopes.columns].set_axis([f"assortativity[{label}]" for label in labels]), slopes])
 
 
 def _table(results: dict[tuple[str, int], dict[str, Any]]) -> pd.DataFrame:

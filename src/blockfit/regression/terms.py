@@ -91,7 +91,8 @@ class Terms:
     def node_part(self, draws: Draws, coefficients: Coefficients, nodes: Nodes, end: int) -> Array:
         """What these nodes' predictors add to a tie as its sender (end 0) or receiver (end 1), by draw and node."""
         role = self.roles[end]
-        totals = draws["parameters"][:, coefficients.slopes[role]] @ self.slopes[role].columns[:, nodes]
+        # `@` would skip BLAS where there is one slope or none.
+        totals = np.dot(draws["parameters"][:, coefficients.slopes[role]], self.slopes[role].columns[:, nodes])
         self.imputation.add_to_nodes(totals, draws, role, coefficients.slopes[role], nodes)
         return totals
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from blockfit.errors import InputError, unknown
+from blockfit.errors import InputError, resolve, unknown
 from blockfit.simulation.weights import DISTRIBUTIONS, MAX_MEAN, Floats, Weights
 
 MAX_NODES = 2**31 - 1
@@ -226,7 +226,7 @@ def weights_of(
         return None
     if poisson:
         raise InputError('Poisson ties already carry their counts. Leave out weights=, or use family="bernoulli".')
-    name = choice("weight distribution", name, DISTRIBUTIONS)
+    name = resolve("weight distribution", str(name).strip(), DISTRIBUTIONS)
     distribution = DISTRIBUTIONS[name]
     if mean is None or (sd is not None) != distribution.takes_sd:
         needs = "weight_mean and weight_sd" if distribution.takes_sd else "weight_mean, and no weight_sd"
@@ -248,11 +248,3 @@ def require_switches(**switches: Any) -> None:
     for name, value in switches.items():
         if value not in (True, False, None):
             raise InputError(f"{name}= must be True or False, not {value!r}.")
-
-
-def choice(kind: str, name: Any, choices: Any) -> str:
-    """`name` as it is spelled among `choices`, whatever its letter case."""
-    folded = str(name).strip().lower()
-    if folded not in choices:
-        raise unknown(kind, name, choices)
-    return folded

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from blockfit.errors import InputError
+from blockfit.errors import InputError, resolve
 from blockfit.network import Network
 from blockfit.parallel import n_threads, run_tasks
 from blockfit.simulation import arguments
@@ -109,7 +109,7 @@ class Simulator:
         weight_sd: Any = None,
     ) -> None:
         arguments.require_switches(directed=directed, loops=loops)
-        poisson = arguments.choice("family", family, FAMILIES) == "poisson"
+        poisson = resolve("family", str(family).strip(), FAMILIES) == "poisson"
         groups = arguments.groups_of(sizes, assignments, names, matrix)
         scaled = propensity is not None or in_propensity is not None
         rates = arguments.rates_of(matrix, groups, directed, poisson, scaled)
@@ -182,7 +182,7 @@ class Simulator:
 
         nodes = partial(_node_table, self._groups, self._propensities)
         return write_shards(
-            self._sampler, nodes, self._groups.ids, Path(folder), key_of(seed), ties_per_shard, executor
+            self._sampler, nodes, self._groups.ids, Path(folder).expanduser(), key_of(seed), ties_per_shard, executor
         )
 
     def _network(self, ties: Ties) -> Network:

@@ -1,7 +1,6 @@
 """Writing a network that no one machine could hold, as a folder of Parquet files."""
 
 import shutil
-import uuid
 from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
@@ -33,9 +32,7 @@ def write_shards(
         raise InputError(f"ties_per_shard is {ties_per_shard}. It must be 1 or more.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists. Shards go into a new or empty folder.")
-    target = folder.resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
-    try:
+    with replacing(folder) as scratch:
         scratch.mkdir()
         needed, free = sampler.expected_ties * sampler.bytes_per_tie, shutil.disk_usage(scratch).free
         if needed > free:
@@ -50,11 +47,6 @@ def write_shards(
         _write_nodes(node_rows, int(sampler.sizes.sum()), scratch / "nodes.parquet")
         for unfinished in scratch.glob(".*"):  # Left by workers that died; their shards were drawn again.
             unfinished.unlink()
-        scratch.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
     return sum(counts)
 
 

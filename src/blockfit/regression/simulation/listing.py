@@ -9,7 +9,7 @@ import numpy as np
 
 from blockfit.errors import InputError
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Array, Nodes, Pairs
+from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
 from blockfit.regression.sampling.budget import free_memory
 from blockfit.regression.simulation.outcomes import OutcomeSampler, recorded_layers
@@ -66,7 +66,7 @@ def draw_every_dyad(design: Design, draw: Draws, rng: np.random.Generator, *, ke
     if pairs.n_dyads > BATCH:
         _require_feasible(design, draw, keep_listed)
     # What a wave lists depends on all of its outcomes.
-    for dyads in [pairs.dyads()] if design.layers[0].is_wave else _batches(pairs):
+    for dyads in [pairs.dyads()] if design.layers[0].is_wave else pairs.dyad_batches(BATCH):
         yield from draw_dyads(design, draw, dyads, rng, keep_listed=keep_listed)
 
 
@@ -83,14 +83,3 @@ def _require_feasible(design: Design, draw: Draws, keep_listed: bool) -> None:
             "networks need one sparse Bernoulli or Poisson outcome, whose pair predictors and exposure come from "
             "categories of nodes or from dyadic tables. Or name groups that could never meet, with separate=."
         )
-
-
-def _batches(pairs: Pairs) -> Iterator[tuple[Nodes, Nodes]]:
-    """`Pairs.dyads`, a batch at a time."""
-    order = np.argsort(pairs.group, kind="stable")
-    later = np.cumsum(np.bincount(pairs.group))[pairs.group[order]] - np.arange(pairs.n_nodes) - 1
-    ends = np.cumsum(later)
-    for start in range(0, pairs.n_dyads, BATCH):
-        places = np.arange(start, min(start + BATCH, pairs.n_dyads))
-        first = np.searchsorted(ends, places, side="right")
-        yield order[first], order[first + 1 + places - (ends - later)[first]]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from blockfit.errors import resolve
 from blockfit.network import Network
 from blockfit.regression.design import Design
 from blockfit.regression.detectability import Detectability
-from blockfit.regression.pairs import resolve
 from blockfit.regression.parameters import Draws
 from blockfit.regression.simulation.listing import Listed, draw_every_dyad
 from blockfit.regression.simulation.outcomes import recorded_layers

@@ -9,9 +9,9 @@ from numbers import Real
 
 import numpy as np
 
-from blockfit.errors import InputError
+from blockfit.errors import InputError, resolve
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Array, resolve
+from blockfit.regression.pairs import Array
 from blockfit.regression.parameters import Draws, Row
 from blockfit.regression.simulation.truth import Given, draw_truth, given_rows
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockfit.errors import resolve
 from blockfit.regression.design import Design
 from blockfit.regression.expressions import Expression, Scope, Values
-from blockfit.regression.pairs import Nodes, NodeScope, PairScope, resolve
+from blockfit.regression.pairs import Nodes, NodeScope, PairScope
 
 
 class ColumnsRead(NamedTuple):
