@@ -1,6 +1,6 @@
 """Time each of a fit's answers on a small network and a large one, or beside the sampling of a real case.
 
-    python benchmarks/answers.py [--nodes 150,10000,100000] [--family poisson]
+    python benchmarks/answers.py [--nodes 100,10000,100000] [--family poisson]
     python benchmarks/answers.py --case FOLDER      # with dyads.csv, nodes.csv and case.json
 
 Times are CPU seconds, after compilation. An answer's cost does not depend on where its draws came from, so the
@@ -29,33 +29,34 @@ from blockfit.regression.simulation.networks import simulate_network
 SCRATCH = tempfile.TemporaryDirectory()
 #: In the order of a report. Later ones reuse what earlier ones worked out, as they do there.
 IN_THE_REPORT: dict[str, Callable[[bf.Fit], object]] = {
-    "summary": lambda fit: fit.summary(),
-    "block_matrix": lambda fit: [fit.block_matrix(grouping.name) for grouping in fit.design.groupings],
-    "assortativity": lambda fit: (fit.assortativity(), fit.assortativity(by_group=True)),
-    "effects": lambda fit: fit.effects(),
-    "variance_partition": lambda fit: fit.variance_partition(),
-    "check": lambda fit: fit.check(),
-    "loo": lambda fit: fit.loo(),
-    "prior_sensitivity": lambda fit: fit.prior_sensitivity(),
-    "print": repr,
-    "report, once those are known": lambda fit: fit.report(Path(SCRATCH.name, "report.html")),
+    "Fit.summary": lambda fit: fit.summary(),
+    "Fit.block_matrix, both groupings": lambda fit: [fit.block_matrix(g.name) for g in fit.design.groupings],
+    "Fit.assortativity": lambda fit: (fit.assortativity(), fit.assortativity(by_group=True)),
+    "Fit.effects": lambda fit: fit.effects(),
+    "Fit.variance_partition": lambda fit: fit.variance_partition(),
+    "Fit.check": lambda fit: fit.check(),
+    "Fit.loo": lambda fit: fit.loo(),
+    "Fit.prior_sensitivity": lambda fit: fit.prior_sensitivity(),
+    "printing a fit": repr,
+    "Fit.report": lambda fit: fit.report(Path(SCRATCH.name, "report.html")),
 }
 OTHERS: dict[str, Callable[[bf.Fit], object]] = {
-    "contrasts": lambda fit: [fit.contrasts(grouping.name) for grouping in fit.design.groupings],
-    "node_effects": lambda fit: fit.node_effects(),
-    "compare, once loo is known": lambda fit: bf.compare({"one": fit, "other": fit}),
-    "simulate(10)": lambda fit: fit.simulate(10, seed=1),
-    "predict, 1,000 pairs": lambda fit: fit.predict(fit.network.edges.head(1000)),
-    "predict, every pair": lambda fit: fit.predict(),
-    "centrality, degree": lambda fit: fit.centrality("degree"),
-    "centrality, eigenvector": lambda fit: fit.centrality("eigenvector"),
-    "statistic": lambda fit: fit.statistic(np.max),
-    "trace": lambda fit: fit.trace,
-    "save": lambda fit: fit.save(Path(SCRATCH.name, "fit.nc")),
+    "Fit.contrasts, both groupings": lambda fit: [fit.contrasts(g.name) for g in fit.design.groupings],
+    "Fit.node_effects": lambda fit: fit.node_effects(),
+    "compare": lambda fit: bf.compare({"one": fit, "other": fit}),
+    "Fit.simulate, 10 networks": lambda fit: fit.simulate(10, seed=1),
+    "Fit.predict, 1,000 tied pairs": lambda fit: fit.predict(fit.network.edges.head(1000)),
+    "Fit.predict, every pair": lambda fit: fit.predict(),
+    "Fit.centrality, degree": lambda fit: fit.centrality("degree"),
+    "Fit.centrality, eigenvector": lambda fit: fit.centrality("eigenvector"),
+    "Fit.statistic": lambda fit: fit.statistic(np.max),
+    "Fit.trace": lambda fit: fit.trace,
+    "Fit.save": lambda fit: fit.save(Path(SCRATCH.name, "fit.nc")),
     "load": lambda _: bf.load(Path(SCRATCH.name, "fit.nc")),
     "plot.effects": lambda fit: drawn(bf.plot.effects(fit)),
     "plot.block_matrix": lambda fit: drawn(bf.plot.block_matrix(fit)),
     "plot.checks": lambda fit: drawn(bf.plot.checks(fit)),
+    "plot.correlations": lambda fit: drawn(bf.plot.correlations(fit)),
 }
 
 
@@ -64,7 +65,7 @@ def drawn(plot: Any) -> None:
     pyplot.close("all")
 
 
-def stand_in_fit(n_nodes: int, family: str, run: Run) -> bf.Fit:
+def stand_in_fit(n_nodes: int, family: str = "bernoulli") -> bf.Fit:
     """A directed network with about ten ties a node, two groupings and two slopes."""
     rng = np.random.default_rng(0)
     columns = {"clan": rng.choice(list("abcd"), n_nodes), "sex": rng.choice(["F", "M"], n_nodes)}
@@ -81,6 +82,7 @@ def stand_in_fit(n_nodes: int, family: str, run: Run) -> bf.Fit:
     draws["node"] = effects + rng.normal(0, 0.1, (*shape, 2, n_nodes))
     names = [row.name for row in design.rows]
     mixing = Mixing(names, np.full(len(names), 1e3), np.ones(len(names)), 0)
+    run = Run(seed=1, tune=0, target_accept=0.8, thin=1, likelihood="exact", seconds=0)
     return bf.Fit(model, draws, {"diverging": np.zeros(shape, bool)}, run, mixing)
 
 
@@ -88,7 +90,9 @@ def seconds(task: Callable[[], object]) -> float:
     start = time.process_time()
     try:
         task()
-    except bf.InputError:  # Too large for an answer about every pair.
+    except bf.InputError as error:
+        if "the limit is" not in str(error):  # Only an answer about every pair of a large network may be refused.
+            raise
         return np.nan
     return time.process_time() - start
 
@@ -98,6 +102,14 @@ def timings(fit: bf.Fit, others: dict[str, Callable[[bf.Fit], object]]) -> dict[
     found["all of the above"] = sum(found.values())
     found["peak GB so far, with the draws"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     return found | {name: seconds(lambda answer=answer: answer(fit)) for name, answer in others.items()}
+
+
+def warm_up(family: str = "bernoulli") -> None:
+    """Between them, these two sizes import every module and compile every kernel."""
+    timings(stand_in_fit(20, family), OTHERS)
+    large = stand_in_fit(1000, family)
+    large.simulate(seed=1)
+    large.block_matrix("sex")
 
 
 def beside_sampling(folder: Path) -> dict[str, float]:
@@ -111,7 +123,7 @@ def beside_sampling(folder: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--nodes", default="150,10000,100000")
+    parser.add_argument("--nodes", default="100,10000,100000")
     parser.add_argument("--family", default="bernoulli", choices=["bernoulli", "poisson"])
     parser.add_argument("--case", type=Path, action="append")
     options = parser.parse_args()
@@ -119,12 +131,9 @@ def main() -> None:
     if options.case:
         columns = {folder.name: beside_sampling(folder) for folder in options.case}
     else:
-        run = Run(seed=1, tune=0, target_accept=0.8, thin=1, likelihood="exact", seconds=0)
-        # Between them, these two sizes compile every kernel.
-        timings(stand_in_fit(20, options.family, run), OTHERS)
-        stand_in_fit(1000, options.family, run).simulate(seed=1)
+        warm_up(options.family)
         sizes = map(int, options.nodes.split(","))
-        columns = {f"{size:,} nodes": timings(stand_in_fit(size, options.family, run), OTHERS) for size in sizes}
+        columns = {f"{size:,} nodes": timings(stand_in_fit(size, options.family), OTHERS) for size in sizes}
     print(pd.DataFrame(columns).to_string(float_format="{:.3f}".format, na_rep="refused"))
 
 
