@@ -64,7 +64,7 @@ def detect(
             takes counts where that model fits, and otherwise says which pairs it took as ties.
         n_dimensions: For "spectral", as in `embed`.
         matrix: For "spectral", as in `embed`.
-        restarts: Independent searches. By default from 1 to 6, with fewer for larger networks.
+        restarts: Independent searches. By default up to 6: fewer for larger networks, or if the first two agree.
         progress: Whether to print each stage to standard error. By default, only for large networks.
         executor: Runs the restarts, in place of this machine's threads.
     """

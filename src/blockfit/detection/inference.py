@@ -15,7 +15,7 @@ from blockfit.detection import starts
 from blockfit.detection.beliefs import MAX_FITTED_BLOCKS, Beliefs, best_beliefs
 from blockfit.detection.blocks import Blocks, Problem
 from blockfit.detection.core import degree_tiers, pay_only_by_saturation
-from blockfit.detection.graph import Labels, renumbered, reordered, sent_counts, skeleton, sweep_work
+from blockfit.detection.graph import Graph, Labels, renumbered, reordered, sent_counts, skeleton, sweep_work
 from blockfit.detection.meanfield import mean_field
 from blockfit.detection.propagation import propagate
 from blockfit.detection.saturation import binary_saving
@@ -115,22 +115,29 @@ def _is_typical(problem: Problem, labels: Labels, saving: float, rng: np.random.
     return blocks.length - shortest < saving / 2
 
 
-def _shortest(
+def _search(
     problem: Problem,
     guesses: list[Labels | str],
     restarts: int,
     rng: np.random.Generator,
     executor: Executor | None,
     report: Callable[[str], None],
-) -> _Result:
+) -> list[_Result]:
     """Settle every guess, then refine the best `restarts` of them. Each task has its own random stream."""
     report("Sorting the nodes from several starts")
     settled = run_tasks(partial(_start, problem), list(zip(guesses, rng.spawn(len(guesses)), strict=True)), executor)
     settled.sort(key=_LENGTH)
     report("Merging and splitting blocks")
     tasks = [(result.labels, stream) for result, stream in zip(settled, rng.spawn(restarts), strict=False)]
-    length, labels = min(run_tasks(partial(_refine, problem), tasks, executor), key=_LENGTH)
-    return _Result(length, renumbered(labels))
+    return run_tasks(partial(_refine, problem), tasks, executor)
+
+
+def _rounds(graph: Graph, restarts: int | None) -> list[int]:
+    """The restarts of each round. By default a small network gets two, and then as many more as it can afford."""
+    if restarts or graph.n_nodes >= QUICK_FROM:
+        return [restarts or 1]
+    most = int(np.clip(2e5 // sweep_work(graph), 1, 6))
+    return [2, most - 2] if most > 2 else [most]
 
 
 def _summed(problem: Problem, ties: csr_array, hessian: Embedding, rng: np.random.Generator) -> Beliefs | None:
@@ -171,14 +178,21 @@ def find_blocks(
     if problem.n_blocks == 1 or (not graph.n_ties and not problem.n_blocks):
         return Found(fewest)
     is_small = graph.n_nodes < BETHE_TRUSTED_FROM
-    restarts = restarts or (int(np.clip(2e5 // sweep_work(graph), 1, 6)) if graph.n_nodes < QUICK_FROM else 1)
 
     report("Looking at the spectrum")
     ties = skeleton(graph)
     with one_blas_thread():
         hessian = bethe_hessian(ties, min(problem.n_blocks or 2, 8), rng)
-        guesses = _guesses(ties, hessian, restarts, rng)
-    length, shortest = _shortest(problem, guesses, restarts, rng, executor, report)
+    results: list[_Result] = []
+    for n_restarts in _rounds(graph, restarts):
+        with one_blas_thread():
+            guesses = _guesses(ties, hessian, n_restarts, rng)
+        results += _search(problem, guesses, n_restarts, rng, executor, report)
+        # Two searches that end at the same length have almost always found the shortest that more would.
+        if np.ptp([result.length for result in results]) < ROUNDING:
+            break
+    length, shortest = min(results, key=_LENGTH)
+    shortest = renumbered(shortest)
     saving = Blocks(Problem(graph, problem.degree_corrected), one_block, rng).length - length
     is_saturated = problem.degree_corrected and saving > ROUNDING and pay_only_by_saturation(graph, shortest, saving)
     saving = 0.0 if is_saturated else saving
