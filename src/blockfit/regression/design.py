@@ -137,7 +137,7 @@ class Design:
         """What these nodes add to a tie as its sender (end 0) or receiver (end 1), by draw and node."""
         totals = self.terms.node_part(draws, self.coefficients[layer], nodes, end)
         if "node" in self.effects:
-            totals += draws["node"][:, layer * self.directions + end % self.directions, nodes]
+            totals += draws["node"][:, layer * self.directions + end % self.directions].take(nodes, axis=1)
         if "group" in self.effects:
             totals += 0.5 * draws["group"][:, layer % draws["group"].shape[1], self.pairs.group[nodes]]
         return totals
