@@ -78,7 +78,7 @@ def test_counts_too_sharp_for_a_grid(pretend, family, size):
     share = np.random.default_rng(0).uniform(0.2, 0.8, len(pairs))
     pairs["y"], pairs["scans"] = np.round(size * share), size
     model = bf.Model(bf.read(pairs, nodes=nodes, directed=True), **made_up.arguments(family))
-    fit = pretend(model, {"dyad_sd": 1.5, "dyadic_reciprocity": 0.7})
+    fit = pretend(model, {"dyad_sd": 1.5, "dyadic_reciprocity": 0.7}, count=2000)
     data, _, _, eta = answers(fit)
     rates = data.outcomes / size
     x, slopes = (np.log(rates), rates) if family == "poisson" else (special.logit(rates), rates * (1 - rates))
@@ -87,7 +87,7 @@ def test_counts_too_sharp_for_a_grid(pretend, family, size):
     predicted = fit.predict(pairs)
     np.testing.assert_allclose(predicted["mean"], share, rtol=3 / np.sqrt(size))
     sds = np.sqrt(share * (1 if family == "poisson" else 1 - share) / size)
-    assert np.mean((predicted["hdi_94.5%"] - predicted["hdi_5.5%"]) / sds) == pytest.approx(3.1, abs=0.3)
+    assert np.mean((predicted["hdi_94.5%"] - predicted["hdi_5.5%"]) / sds) == pytest.approx(3.196, abs=0.06)
 
 
 def test_a_huge_count_beside_a_zero(pretend):

@@ -47,7 +47,7 @@ class Titled(NamedTuple):
 def write(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write one HTML page that needs no other file."""
     design, summary = fit.design, fit.summary()
-    checks, loo, sensitivity = map(_if_possible, (fit.check, fit.loo, fit.prior_sensitivity))
+    checks, loo, sensitivity = _if_possible(fit.check), _if_possible(fit.loo), _if_possible(fit.prior_sensitivity)
     paragraph = methods.paragraph(
         fit, has_checks=checks is not None, has_loo=loo is not None, has_sensitivity=sensitivity is not None
     )

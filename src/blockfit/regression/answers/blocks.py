@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from blockfit.errors import InputError
+from blockfit.errors import InputError, resolve
 from blockfit.regression.answers.averages import Averages, averages, typical_averages
 from blockfit.regression.answers.observed import observed_averages, with_data
 from blockfit.regression.answers.tables import (
@@ -21,7 +21,7 @@ from blockfit.regression.answers.tables import (
 )
 from blockfit.regression.answers.work import chunks
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Array, resolve
+from blockfit.regression.pairs import Array
 
 if TYPE_CHECKING:
     from blockfit.regression.fit import Fit

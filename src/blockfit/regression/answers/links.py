@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from blockfit.regression.density.lanes import WIDTH, Lanes, load, splat, store, total
+from blockfit.regression.density.lanes import WIDTH, Lanes, load, store, total
 from blockfit.regression.density.special import exp, log, logistic, normal_cdf
 from blockfit.regression.density.tape import inline
 from blockfit.regression.pairs import Array
@@ -45,20 +45,15 @@ def log_likelihood(link: int, y: Lanes, amount: Lanes, visible: Lanes, x: Lanes)
     if link == LOG:
         return y * x - amount * exp(x)
     log_yes, log_no, _, _ = logistic(x) if link == LOGIT else normal_cdf(x)
-    if total(splat(visible)) < WIDTH:
-        log_yes, log_no = log_yes + log(splat(visible)), log(1.0 - visible + visible * exp(log_no))
+    if total(visible) < WIDTH:
+        log_yes, log_no = log_yes + log(visible), log(1.0 - visible + visible * exp(log_no))
     return y * log_yes + (amount - y) * log_no
 
 
-@njit(error_model="numpy")
-def log_likelihood_at(link: int, y: float, amount: float, visible: float, x: float) -> float:
-    return total(log_likelihood(link, y, amount, visible, splat(x))) / WIDTH
-
-
-@njit(error_model="numpy")
-def slope_at(link: int, y: float, amount: float, x: float) -> float:
+@inline
+def likelihood_slope(link: int, y: Lanes, amount: Lanes, x: Lanes) -> Lanes:
     """Of the log likelihood, where no animal is missed."""
     if link == LOG:
-        return y - amount * np.exp(x)
-    _, _, rise, fall = logistic(splat(x)) if link == LOGIT else normal_cdf(splat(x))
-    return total(y * rise - (amount - y) * fall) / WIDTH
+        return y - amount * exp(x)
+    _, _, rise, fall = logistic(x) if link == LOGIT else normal_cdf(x)
+    return y * rise - (amount - y) * fall

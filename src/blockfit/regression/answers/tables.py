@@ -7,9 +7,9 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from blockfit.errors import InputError, unknown
+from blockfit.errors import InputError, resolve, unknown
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Array, resolve
+from blockfit.regression.pairs import Array
 from blockfit.regression.parameters import Row
 from blockfit.regression.sampling.diagnostics import LOWER, UPPER, interval
 
