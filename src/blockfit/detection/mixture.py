@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 
 from blockfit.detection.blocks import Problem
-from blockfit.detection.core import pay_only_by_saturation
 from blockfit.detection.description import saved_nats
 from blockfit.detection.graph import Floats, Labels, renumbered
 from blockfit.detection.reciprocity import counted_twice
@@ -98,9 +97,7 @@ def cluster_embedding(problem: Problem, embedding: Embedding, rng: np.random.Gen
         for more in range(k + 1, 0 if problem.n_blocks else most + 1):
             other = _mixture(problem, embedding, more, rng)
             other_worth = _worth(problem, other[0])
-            if other_worth <= worth or (
-                problem.degree_corrected and pay_only_by_saturation(problem.graph, other[0], other_worth)
-            ):
+            if other_worth <= worth:
                 break
             best, worth = other, other_worth
     return best

@@ -6,7 +6,7 @@ that reward once the description leaves out the networks with repeated ties or s
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class _Classes(NamedTuple):
         # A class spans a quarter of a Poisson standard deviation, so each degree up to 16 has its own.
         steps, k = (8 * np.sqrt(degrees)).astype(np.int64) * degree_corrected, labels.max() + 1
         keys, of_node = np.unique(steps * k + labels, return_inverse=True)
-        return cls(of_node, keys % k, np.bincount(of_node), np.bincount(of_node, degrees))
+        return cls(of_node, keys % k, np.bincount(of_node), np.bincount(of_node, degrees).astype(float))
 
     def log_shares(self) -> Floats:
         """Of a member's ties among its block's."""
@@ -59,7 +59,7 @@ def _log_likelihoods(sending: _Classes, receiving: _Classes, between: Floats) ->
 
     poisson, logistic = sum(map(np.dot, observed, parameters)) - between.sum(), -np.inf
     for _ in range(MAX_STEPS):
-        before, variances = logistic, []
+        before, variances = logistic, list[Any]()
         for values, ties, margin in zip(parameters, observed, margins, strict=True):
             chance = expit(log_odds())
             variances.append(margin(pairs * chance * (1 - chance)))
