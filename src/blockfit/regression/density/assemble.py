@@ -1,12 +1,13 @@
 """The whole log density of a design.
 
-sampler's position → bend → whitening → ranges → centring and gauge → priors
+sampler's position → bends → whitening → ranges → centring and gauge → priors
                    → node and group effects → node totals, cells and slopes
                    → for each dyad: η → dyad effects → family
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,7 +50,7 @@ class Problem:
     #: For the sparse likelihood. The shards then hold only the dyads that it leaves.
     listed: Listed | None
     #: Set last, for densities that are built after it.
-    bend: Bend | None = None
+    bends: Sequence[Bend] = ()
 
     @classmethod
     def of(cls, design: Design, sparsity: Sparsity | None = None) -> Problem:
@@ -77,7 +78,9 @@ class Density:
         self._plan, self._n_dyads = DyadPlan.of(design), sum(shard.width for shard in problem.shards)
         self.dyad_free = tape.signal(1, self._plan.n_coordinates * self._n_dyads)
         self.size = self.n_core + self.dyad_free.value.size
-        self._white = self.core if problem.bend is None else add_bend(tape, problem.bend, self.core)
+        self._white = self.core
+        for bend in problem.bends:
+            self._white = add_bend(tape, bend, self._white)
         self._whitening_place = len(tape)
         whitening_stage(tape, problem.whitening, self._white, self.free, place=None)
 

@@ -21,11 +21,11 @@ _TOO_LOW = 12.0
 _STRAIGHT = 0.7
 
 
-def ridge_of(density: Density) -> Bend | None:
-    """For a tuned density."""
+def ridge_of(density: Density) -> list[Bend]:
+    """The one bend that a tuned density needs for it, if any."""
     design, size = density.design, density.n_core
     if design.dyad_covariance is None or len(design.layers) > 1:
-        return None
+        return []
     axes, smoothed = axes_of(density, design.dyad_covariance.spreads[:1].tolist()), Smoothed(density)
     along, sideways = axes[:, 0], across(smoothed, axes)
     top, sides = smoothed(np.zeros(size))[0], []
@@ -41,8 +41,8 @@ def ridge_of(density: Density) -> Bend | None:
     offsets = np.array([*sides[0][::-1], middle, *sides[1]])
     offsets -= np.outer(offsets @ along, along)
     if np.linalg.norm(offsets[[_KNOTS - 2, _KNOTS + 2]] - offsets[_KNOTS], axis=1).max() < _STRAIGHT:
-        return None
+        return []
     knots = np.arange(-3.0, len(offsets) + 3)
     coefficients = np.zeros((len(offsets) + 2, padded(size)))
     coefficients[:, :size] = make_interp_spline(knots[3:-3], offsets, t=knots, bc_type="natural").c
-    return Bend(np.pad(along, (0, padded(size) - size))[None] / _SPACING, coefficients)
+    return [Bend(np.pad(along, (0, padded(size) - size))[None] / _SPACING, coefficients)]

@@ -26,6 +26,7 @@ from blockfit.regression.sampling.progress import Commentary
 from blockfit.regression.sampling.ridge import ridge_of
 from blockfit.regression.sampling.rounds import Rounds
 from blockfit.regression.sampling.tuning import tune
+from blockfit.regression.sampling.walls import walls_of
 from blockfit.whole_numbers import chosen_seed
 
 DRAWS, MOST_DRAWS = 1_000, 16_000
@@ -36,6 +37,11 @@ WARM_UPS, TARGETS = (200, 500, 1_000), (0.8, 0.95, 0.99)
 #: Chains further apart than this, or worth fewer draws, need a new warm-up and not more length.
 _FAR_APART, _FEW_DRAWS = 1.1, 60
 _LONG_SECONDS = 30
+
+
+def _straighten(density: Density) -> None:
+    """Bends hold only for the whitening that they were found with."""
+    density.problem.bends = [*walls_of(density), *ridge_of(density)]
 
 
 @dataclass
@@ -61,12 +67,13 @@ class Sampler:
 
     def tune(self, density: Density) -> None:
         tune(density)
-        density.problem.bend = ridge_of(density)
+        _straighten(density)
 
     def _run_pilots(self) -> None:
         if pilot.needs_pilot(self.design):
             # The first may be slow only for want of tuning, so the second sets the length of the trajectories.
             pilot.tune_around(self._density, self._round(pilot.PILOT, "Tuning"))
+            _straighten(self._density)
             self._retune(self._round(pilot.PILOT, "Tuning"))
 
     def learn_from(self, chains: list[Chain]) -> None:
@@ -85,7 +92,7 @@ class Sampler:
         # An overlay holds only in the coordinates that it was found in.
         if self._overlay is None:
             pilot.tune_around(self._density, chains)
-            self.problem.bend = ridge_of(self._density)
+            _straighten(self._density)
 
     def mixing(self, chains: list[Chain]) -> Mixing:
         diverging = np.array([chain.statistics["diverging"] for chain in chains])

@@ -122,7 +122,7 @@ def make_plan(problem: Problem, threads: int) -> tuple[Problem, Plan]:
     state.density.dyad_free.value[:] = 0
     tune(state.density)
     metric = Metric(state)
-    state.density.problem.bend = unwhitened_ridge(state, metric)
+    state.density.problem.bends = unwhitened_ridge(state, metric)
     return state.density.problem, Plan(metric, state.unknowns(), residuals)
 
 

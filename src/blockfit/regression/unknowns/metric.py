@@ -193,10 +193,11 @@ class Metric:
             own[state.node_places] = slope.answers * change
 
 
-def unwhitened_ridge(state: State, metric: Metric) -> Bend | None:
+def unwhitened_ridge(state: State, metric: Metric) -> list[Bend]:
     """The bend along dyad_sd, for a position that is not whitened. It then reads only dyad_sd, which no sweep moves."""
-    if (bend := ridge_of(state.density)) is None:
-        return None
+    if not (bends := ridge_of(state.density)):
+        return []
+    (bend,) = bends
     assert state.design.dyad_covariance is not None
     _, scale, directions, gains = state.density.problem.whitening
     rows = np.r_[bend.axis, bend.coefficients]
@@ -205,4 +206,4 @@ def unwhitened_ridge(state: State, metric: Metric) -> Bend | None:
     axis[0, own] = (bend.axis**2).sum() / rows[0, own]
     # A cell may belong to other nodes by the time that it is used.
     rows[:, [own, *(place for cells in metric.cells for place in cells.places)]] = 0
-    return Bend(axis, rows[1:])
+    return [Bend(axis, rows[1:])]

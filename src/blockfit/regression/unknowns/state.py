@@ -38,8 +38,8 @@ class State:
         self.density = density = Density(_with_own_columns(problem), threads)
         self.design, self.position = density.design, np.zeros(density.size)
         whitening = Whitening.identity(padded(density.n_core))
-        if problem.bend is not None:  # A bend's knots stand around zero.
-            whitening.centre[:] = problem.whitening.centre * (problem.bend.axis != 0)
+        for bend in problem.bends:  # A bend's knots stand around zero.
+            whitening.centre[:] = problem.whitening.centre * (bend.axis != 0)
         density.whiten(whitening)
         #: What the core of the position is counted from.
         self.origin = whitening.centre[0, : density.n_core]
