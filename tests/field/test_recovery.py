@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from references.field_cases import CASES
 
-SIZES = {"layers": 40, "undirected_layers": 45, "waves": 36, "undirected_waves": 40, "reports": 60, "detection": 45}
+SIZES = {"layers": 40, "undirected_layers": 45, "waves": 36, "undirected_waves": 40, "reports": 90, "detection": 45}
 QUICK = {"draws": 300, "chains": 1, "seed": 1, "checkpoint": False}
 
 
@@ -32,7 +32,7 @@ def test_recovers_its_parameters(name):
     # Wide posteriors would pass that, so most of the true effects must also be told from none.
     effects = [row for row, value in data.truth.items() if abs(value) >= 0.3 and "_sd" not in row]
     signs = np.sign([data.truth[row] for row in effects])
-    assert np.mean(signs * distances(fit, dict.fromkeys(effects, 0))[effects] > 2) > 0.5
+    assert np.mean(signs * distances(fit, dict.fromkeys(effects, 0))[effects] > 2) >= 0.75
 
 
 def test_waves_tell_which_effect_leads():
