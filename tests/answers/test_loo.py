@@ -34,9 +34,9 @@ def refitted_score(pairs, nodes, family, dyad):
     """Refit without one dyad, and average its likelihood over the trace and over simulated dyad effects."""
     rows = [dyad, dyad + len(pairs) // 2]
     hidden = pairs.assign(y=pairs.y.mask(pairs.index.isin(rows)))
-    fit = fitted.briefly(bf.Model(bf.read(hidden, nodes=nodes, directed=True), **made_up.arguments(family)), 500)
+    fit = fitted.briefly(bf.Model(bf.read(hidden, nodes=nodes, directed=True), **made_up.arguments(family)), 2000)
     draws, nodes = fit.trace.posterior.to_dataset().stack(sample=("chain", "draw")), nodes.set_index("id")
-    z, rho, chance = np.random.default_rng(0).normal(size=(2, 200, 1000)), draws.dyadic_reciprocity.values, 1
+    z, rho, chance = np.random.default_rng(0).normal(size=(2, 100, 4000)), draws.dyadic_reciprocity.values, 1
     effects = draws.dyad_sd.values * np.array([z[0], rho * z[0] + np.sqrt(1 - rho**2) * z[1]])
     for pair, effect in zip(pairs.loc[rows].itertuples(), effects, strict=True):
         i, j = pair.sender, pair.receiver
@@ -54,7 +54,7 @@ def refitted_score(pairs, nodes, family, dyad):
 @pytest.mark.parametrize("family", ["bernoulli", "poisson"])
 def test_loo_agrees_with_refits(family):
     pairs, nodes = made_up.tables(10, family)
-    result = fitted.briefly(made_up.model(10, family), 2000).loo()
+    result = fitted.briefly(made_up.model(10, family), 4000).loo()
     # The dyads for which leaving out matters most, among those that the result calls reliable.
     table = result.pointwise.reset_index().query("pareto_k < 0.5").nlargest(4, "p")
     refits = [refitted_score(pairs, nodes, family, dyad) for dyad in table.index]
