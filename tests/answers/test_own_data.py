@@ -9,7 +9,6 @@ from scipy import special, stats
 import blockfit as bf
 from blockfit.regression.answers.means import expected_tie
 from blockfit.regression.answers.own_data import OwnData, pair_covariances
-from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.families import family_named
 
 KINDS = [("bernoulli", "logit"), ("bernoulli", "probit"), ("binomial", "logit"), ("binomial", "probit")]
@@ -117,15 +116,6 @@ def test_drawn_ties_have_the_exact_distribution_while_the_other_parameters_move(
             weights = there * (prior @ back)
             places.append(np.interp(inverse(ties[0, draw, k]), x[0], np.cumsum(weights) - weights / 2) / weights.sum())
     assert stats.kstest(places, "uniform").pvalue > 0.01
-
-
-@pytest.mark.parametrize("name", fitted.MODELS)
-def test_the_quick_predictor_is_the_designs(name):
-    fit = fitted.fit(name)
-    draws, (i, j) = fit.flat(20), fit.design.pairs.random(30, np.random.default_rng(0))
-    for layer in range(len(fit.design.layers)):
-        expected = fit.design.linear_predictor(draws, i, j, layer)
-        np.testing.assert_allclose(Predictor(fit.design, i, j, layer).eta(draws), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("effects", [True, False])

@@ -24,6 +24,7 @@ from blockfit.regression.layers import Layer, make_layers
 from blockfit.regression.noise import require_noise
 from blockfit.regression.pairs import Array, Nodes, Pairs
 from blockfit.regression.parameters import Draws, Parameters, Row
+from blockfit.regression.predictors import Predictor
 from blockfit.regression.reporting import Reporting, Reports, TrueTies, require_supported
 from blockfit.regression.sample import observed_sample
 from blockfit.regression.terms import Terms
@@ -144,8 +145,7 @@ class Design:
 
     def linear_predictor(self, draws: Draws, i: Nodes, j: Nodes, layer: int = 0) -> Array:
         """η without the pair's own effect, by draw and pair. NaN where a pair's predictor is not known."""
-        eta = self.terms.pair_part(draws, self.coefficients[layer], i, j, self.layers[layer].wave)
-        return eta + self.node_totals(draws, i, 0, layer) + self.node_totals(draws, j, 1, layer)
+        return Predictor(self, i, j, layer).eta(draws)
 
 
 def _require_kinds(choices: Mapping[str, Any]) -> None:

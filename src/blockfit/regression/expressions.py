@@ -11,16 +11,13 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from typing import Any, Protocol, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from blockfit.errors import InputError, unknown
-
-#: Numbers with NaN where missing, or categories.
-Values: TypeAlias = NDArray[np.float64] | pd.Categorical
+from blockfit.regression.columns import Scope, Values, as_categories
 
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "I": np.positive,
@@ -48,38 +45,6 @@ _USES = {
     **dict.fromkeys(("C", "same"), Use.LEVELS),
     "log1p": Use.ABOVE_MINUS_ONE,
 }
-
-
-class Scope(Protocol):
-    """Where a formula finds its columns: among the nodes, or among some pairs."""
-
-    def column(self, name: str) -> Values: ...
-
-    def ends(self, function: str) -> tuple[Scope, NDArray[np.integer], NDArray[np.integer]]:
-        """The scope of the nodes, and each pair's sender and receiver in it."""
-
-    def place(self, row: int) -> str:
-        """The node or pair, for a message."""
-
-
-def as_values(column: Any, name: str) -> Values:
-    """A user's column as numbers or categories."""
-    series = pd.Series(column)
-    if pd.api.types.is_numeric_dtype(series):
-        return series.to_numpy(float, na_value=np.nan)
-    if series.dtype.kind in "Mm":
-        raise InputError(f"The column {name!r} holds dates or times. Turn it into a number, such as an age in years.")
-    categories = distinct_categories(series)
-    is_number = pd.to_numeric(categories.categories.astype(str), errors="coerce").notna()
-    if (
-        not isinstance(series.dtype, pd.CategoricalDtype)
-        and 5 <= is_number.sum() < len(is_number) < 2 * is_number.sum()
-    ):
-        slip = categories.categories[~is_number][0]
-        raise InputError(
-            f"The column {name!r} holds numbers, but also {slip!r}. Correct that value, or leave it empty."
-        )
-    return categories
 
 
 class Expression:
@@ -200,21 +165,3 @@ def _use_in_arithmetic(node: ast.expr, use: Use) -> Use:
         case ast.BinOp(op=ast.Add() | ast.Mult() | ast.Div() | ast.Pow()) if use is Use.POSITIVE:
             return use
     return use if use in (Use.ANY, Use.LEVELS) else Use.LIMITED
-
-
-def distinct_categories(values: Any) -> pd.Categorical:
-    """Values that print alike, such as a spreadsheet's number 1 and its text "1", are one category."""
-    categories = pd.Categorical(values).remove_unused_categories()
-    labels = categories.categories.map(label_of)
-    codes = np.r_[pd.factorize(labels)[0], -1][categories.codes]
-    return pd.Categorical.from_codes(codes, categories.categories[~labels.duplicated()], categories.ordered)
-
-
-def as_categories(values: Any) -> pd.Categorical:
-    """Any column as categories with text labels. Whole numbers lose their point."""
-    categories = distinct_categories(values)
-    return categories.rename_categories([label_of(level) for level in categories.categories])
-
-
-def label_of(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

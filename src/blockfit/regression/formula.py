@@ -13,7 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from blockfit.errors import InputError
-from blockfit.regression.expressions import Expression, Scope, Values, label_of
+from blockfit.regression.columns import Scope, Values, label_of
+from blockfit.regression.expressions import Expression
 
 Array = NDArray[np.float64]
 FormulaChoice = str | Sequence[str] | None

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from blockfit.errors import InputError, resolve
-from blockfit.regression.expressions import as_categories, distinct_categories
+from blockfit.regression.columns import as_categories, distinct_categories
 from blockfit.regression.pairs import NodeScope
 from blockfit.regression.parameters import Draws, Row
 from blockfit.regression.priors import Normal

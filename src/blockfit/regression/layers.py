@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from blockfit.errors import InputError
+from blockfit.errors import InputError, resolve
 from blockfit.regression import waves
-from blockfit.regression.expressions import Expression, label_of
+from blockfit.regression.columns import label_of
+from blockfit.regression.expressions import Expression
 from blockfit.regression.families import FAMILIES, Family, family_named, guess_family
-from blockfit.regression.pairs import Array, Nodes, Pairs, PairScope, resolve
+from blockfit.regression.pairs import Array, Nodes, Pairs, PairScope
 
 Amount = str | float | None
 MOST_LAYERS = 60

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from blockfit.errors import InputError, resolve
 from blockfit.network import Network
-from blockfit.regression.expressions import Scope, Values, as_categories, as_values
+from blockfit.regression.columns import Scope, Values, as_categories, as_values
 
 Array = NDArray[np.float64]
 Nodes = NDArray[np.int64]

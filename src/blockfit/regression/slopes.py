@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from blockfit.errors import InputError
-from blockfit.regression.expressions import Scope
+from blockfit.regression.columns import Scope
 from blockfit.regression.formula import Formula
 from blockfit.regression.pairs import Array
 from blockfit.regression.parameters import Parameter, Parameters, Row

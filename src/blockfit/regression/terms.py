@@ -96,17 +96,6 @@ class Terms:
         self.imputation.add_to_nodes(totals, draws, role, coefficients.slopes[role], nodes)
         return totals
 
-    def pair_part(self, draws: Draws, coefficients: Coefficients, i: Nodes, j: Nodes, wave: int) -> Array:
-        """The intercept, cells and dyad predictors, by draw and pair."""
-        values = draws["parameters"]
-        eta = values[:, coefficients.slopes["dyad"]] @ self.pair_columns(i, j, wave)
-        self.imputation.add_to_pairs(eta, draws, coefficients.slopes["dyad"], i, j, wave)
-        eta += values[:, [coefficients.intercept]]
-        for grouping, cells in zip(self.groupings, coefficients.cells, strict=True):
-            labels = grouping.labels(draws)
-            eta += np.take_along_axis(values, cells[labels[:, i], labels[:, j]], 1)
-        return eta
-
     def _check(self, scope: PairScope) -> None:
         i, j, dyad = scope.senders, scope.receivers, self.slopes["dyad"]
         ends = [self.slopes[role].columns[:, nodes] for role, nodes in zip(self.roles, (i, j), strict=True)]

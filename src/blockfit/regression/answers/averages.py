@@ -10,13 +10,13 @@ import numpy as np
 
 from blockfit.parallel import run_tasks
 from blockfit.regression.answers.cells import by_cell, product_totals, ratio
-from blockfit.regression.answers.means import expected_tie
-from blockfit.regression.answers.predictors import Predictor
+from blockfit.regression.answers.means import expected_tie, expected_ties
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
 from blockfit.regression.answers.work import affordable_draws, by_batches, chunks, count_of, remembered, some
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
+from blockfit.regression.predictors import Predictor
 
 if TYPE_CHECKING:
     from blockfit.regression.fit import Fit
@@ -58,7 +58,7 @@ def _totals(
 
     A sample of pairs has `weights` and a `guide`. Without them, the second totals count the pairs.
     """
-    design, ties = predictor.design, predictor.expected_ties(draws)
+    design, ties = predictor.design, expected_ties(predictor, draws)
     unknown = np.isnan(ties[0])
     ties[:, unknown], base = 0, np.where(unknown, 0.0, 1.0 if weights is None else weights)[None]
     if guide is not None:

@@ -2,19 +2,11 @@
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from blockfit.regression.pairs import Array, Nodes
+from blockfit.regression.predictors import Codes
 
-#: Places in a table, by draw and pair. One row may stand for all draws. Unsigned, which spares Numba a check.
-Codes = NDArray[np.uint32]
 _TALLIES = 4
-
-
-def cell_codes(labels: Nodes, size: int, i: Nodes, j: Nodes) -> Codes:
-    """Each pair's cell of a grouping, counted row by row, from labels by draw and node."""
-    labels = labels.astype(np.uint32)
-    return labels.take(i, axis=1) * np.uint32(size) + labels.take(j, axis=1)
 
 
 @njit(cache=True, nogil=True)

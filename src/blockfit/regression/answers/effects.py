@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from blockfit.regression.answers.averages import among_present, averaged_draws, averages
-from blockfit.regression.answers.means import expected_tie
+from blockfit.regression.answers.means import expected_tie, expected_ties
 from blockfit.regression.answers.observed import with_data
-from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
 from blockfit.regression.answers.tables import Label, is_link_scale, table_of
 from blockfit.regression.answers.work import by_batches, count_of, remembered, some
 from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
+from blockfit.regression.predictors import Predictor
 
 if TYPE_CHECKING:
     from blockfit.regression.fit import Fit
@@ -55,7 +55,7 @@ def _representative(design: Design, draws: Draws, candidates: PairSample, layer:
     """Pairs at even steps through the expected ties, in order of size, which averages far better than chance would."""
     candidates = among_present(design, candidates, layer)
     pilot = some(draws, slice(None, None, -(-count_of(draws) // PILOT_DRAWS)))
-    ties = Predictor(design, candidates.senders, candidates.receivers, layer).expected_ties(pilot).mean(axis=0)
+    ties = expected_ties(Predictor(design, candidates.senders, candidates.receivers, layer), pilot).mean(axis=0)
     order = np.argsort(ties)[: np.count_nonzero(~np.isnan(ties))]
     if len(order) <= SAMPLE_SIZE:
         return candidates.part(order)

@@ -12,6 +12,8 @@ from blockfit.regression.answers.links import invert_in_place
 from blockfit.regression.density.pair_table import smoothed_curve
 from blockfit.regression.families import LATENT_VARIANCE, Family
 from blockfit.regression.pairs import Array
+from blockfit.regression.parameters import Draws
+from blockfit.regression.predictors import Predictor
 
 # The logit of E[logistic(η + d)] is nearly straight in z = η/√(σ² + v), so straight lines between these points and
 # between rows at steps in asinh(σ/√v) give the mean to about one part in a thousand.
@@ -63,3 +65,9 @@ def expected_tie(family: Family, eta: Array, sd: Array) -> Array:
         table = np.array([_log_odds(row) for row in range(first, int(rows.max()) + 2)])
         linked = _look_up(np.ascontiguousarray(eta), _POINTS_A_UNIT / np.hypot(sd, _NOISE_SD), table, rows - first)
     return invert_in_place(family.link, linked)
+
+
+def expected_ties(predictor: Predictor, draws: Draws) -> Array:
+    """By draw and pair."""
+    design, layer = predictor.design, predictor.layer
+    return expected_tie(design.layers[layer].family, predictor.eta(draws), design.pair_sd(draws["parameters"], layer))

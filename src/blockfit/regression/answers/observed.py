@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from blockfit.regression.answers.averages import Averages
-from blockfit.regression.answers.cells import by_cell, cell_codes, product_totals, ratio
+from blockfit.regression.answers.cells import by_cell, product_totals, ratio
 from blockfit.regression.answers.strata import MOST_PAIRS, PairSample, Strata
 from blockfit.regression.answers.work import remembered
 from blockfit.regression.design import Design
+from blockfit.regression.predictors import cell_codes
 
 if TYPE_CHECKING:
     from blockfit.regression.fit import Fit

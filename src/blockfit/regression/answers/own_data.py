@@ -10,7 +10,7 @@ import numpy as np
 from blockfit.regression.answers import propagation
 from blockfit.regression.answers.dyad_draws import draw_predictors
 from blockfit.regression.answers.links import LINKS, invert_in_place
-from blockfit.regression.answers.predictors import Predictor
+from blockfit.regression.answers.means import expected_ties
 from blockfit.regression.density.binary import add_log_probabilities, surface
 from blockfit.regression.density.lanes import padded
 from blockfit.regression.density.tape import Tape, run
@@ -18,6 +18,7 @@ from blockfit.regression.design import Design
 from blockfit.regression.detectability import Detectability
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
+from blockfit.regression.predictors import Predictor
 from blockfit.regression.reporting import Reporting
 
 #: Integrating or drawing a pair's effect takes about this many times as long as working out its expected tie.
@@ -89,7 +90,7 @@ class OwnData:
 
     def expected_ties(self, draws: Draws) -> Array:
         """By row, draw and dyad, for pairs just like these of which nothing was seen."""
-        return np.array([predictor.expected_ties(draws) for predictor in self._predictors])
+        return np.array([expected_ties(predictor, draws) for predictor in self._predictors])
 
     @cached_property
     def _measurements(self) -> _Measurements:

@@ -10,14 +10,15 @@ import pandas as pd
 
 from blockfit.errors import InputError
 from blockfit.parallel import run_tasks
+from blockfit.regression.answers.means import expected_ties
 from blockfit.regression.answers.own_data import EFFORT, OwnData, pair_covariances
-from blockfit.regression.answers.predictors import Predictor
 from blockfit.regression.answers.tables import layer_level, summarise
 from blockfit.regression.answers.work import affordable_draws, chunks, count_of
+from blockfit.regression.columns import label_of
 from blockfit.regression.design import Design
-from blockfit.regression.expressions import label_of
 from blockfit.regression.pairs import Array, Nodes, Pairs
 from blockfit.regression.parameters import Draws
+from blockfit.regression.predictors import Predictor
 from blockfit.regression.sampling.diagnostics import LOWER, UPPER
 from blockfit.whole_numbers import generator
 
@@ -74,7 +75,7 @@ def _summaries(design: Design, draws: Draws, first: Nodes, second: Nodes, new: b
         # Where nothing was seen of a dyad its mean is known exactly, which matters when rare ties are ranked.
         if not new and (unseen := ~data.amounts.any(axis=0)).any():
             for row, (layer, i, j) in zip(found, data.rows, strict=True):
-                row[unseen, 0] = Predictor(design, i[unseen], j[unseen], layer).expected_ties(draws).mean(axis=0)
+                row[unseen, 0] = expected_ties(Predictor(design, i[unseen], j[unseen], layer), draws).mean(axis=0)
         return found
 
     found = run_tasks(work, list(zip(parts, generator(seed).spawn(len(parts)), strict=True)))

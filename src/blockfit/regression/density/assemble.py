@@ -145,7 +145,8 @@ class Density:
             self.likelihoods.append(add_likelihood(shard, design, dyads, self.classes, Inputs(*signals), free, factors))
 
         add_shards(tape, self.inputs, [partial(build, k) for k in range(len(problem.shards))], threads)
-        self.sparse = problem.listed and SparseLikelihood(tape, design, problem.listed, self.classes, self.inputs)
+        listed = problem.listed
+        self.sparse = None if listed is None else SparseLikelihood(tape, design, listed, self.classes, self.inputs)
 
     def _take_steps(self) -> None:
         self.steps, self._draw_steps = self.tape.steps(), self.tape.steps(0, self._to_draw, gradient=False)

@@ -1,7 +1,4 @@
-"""Summaries of draws, and whether they can be trusted (Vehtari, Gelman, Simpson, Carpenter and Bürkner 2021).
-
-The numbers are ArviZ's. It takes one quantity at a time, and importing it takes longer than a small fit.
-"""
+"""Summaries of draws, and whether they can be trusted (Vehtari, Gelman, Simpson, Carpenter and Bürkner 2021)."""
 
 from __future__ import annotations
 
@@ -18,7 +15,7 @@ from blockfit.regression.pairs import Array
 INTERVAL, LOWER, UPPER = 0.89, "hdi_5.5%", "hdi_94.5%"
 MOST_R_HAT, LEAST_ESS = 1.01, 400
 #: Chains with fewer draws than this have no diagnostics.
-LEAST_DRAWS = 8
+_LEAST_DRAWS = 8
 
 
 class ConvergenceWarning(UserWarning):
@@ -26,58 +23,23 @@ class ConvergenceWarning(UserWarning):
 
 
 def interval(draws: Array) -> tuple[Array, Array]:
-    """The narrowest interval that holds `INTERVAL` of the draws, which run along the first axis."""
+    """The narrowest interval that holds `INTERVAL` of the draws, which run along the first axis.
+
+    This is ArviZ's rule. It takes one quantity at a time, which is too slow for every node or pair.
+    """
     ordered = np.sort(draws, axis=0)
     span = int(INTERVAL * len(ordered))
     first = np.argmin(ordered[span:] - ordered[: len(ordered) - span], axis=0)[None]
     return np.take_along_axis(ordered, first, 0)[0], np.take_along_axis(ordered, first + span, 0)[0]
 
 
-def _halves(values: Array) -> Array:
-    """From the axes (chain, draw, row) to (row, half of a chain, draw)."""
-    rows, half = values.transpose(2, 0, 1), values.shape[1] // 2
-    return np.concatenate([rows[..., :half], rows[..., -half:]], axis=1, dtype=float)
+def _normal_scores(values: Array) -> Array:
+    """Each quantity's ranks as normal quantiles, with axes (quantity, chain, draw)."""
+    from scipy.stats import rankdata
 
-
-def _normal_scores(halves: Array) -> Array:
-    """Each row's ranks as normal quantiles. Equal values share their mean rank."""
-    count, found = halves[0].size, np.empty(halves.shape)
-    by_twice_rank = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
-    for row, scores in zip(halves, found, strict=True):
-        _, which, repeats = np.unique(row, return_inverse=True, return_counts=True)
-        scores[:] = by_twice_rank[2 * np.cumsum(repeats) - repeats + 1][which]
-    return found
-
-
-def _variances(halves: Array) -> tuple[Array, Array]:
-    """Each row's variance within chains, and its estimated variance in all."""
-    length, within = halves.shape[2], halves.var(axis=2, ddof=1).mean(axis=1)
-    return within, within * (length - 1) / length + halves.mean(axis=2).var(axis=1, ddof=1)
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def _r_hat(halves: Array) -> Array:
-    within, overall = _variances(halves)
-    return np.sqrt(overall / within)
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def _effective_size(halves: Array) -> Array:
-    """By Geyer's rule: autocorrelations are summed in pairs while those stay positive, and no pair may rise."""
-    count, length, (within, overall) = halves[0].size, halves.shape[2], _variances(halves)
-    padded = 1 << (2 * length - 1).bit_length()
-    powers = [np.square(abs(np.fft.rfft(row - row.mean(axis=1, keepdims=True), padded))).mean(axis=0) for row in halves]
-    covariances = np.fft.irfft(powers, padded)[:, : 2 * ((length - 1) // 2)] / length
-    correlations = 1 - (within[:, None] - covariances) / overall[:, None]
-    correlations[:, 0] = 1
-    even, pairs = correlations[:, ::2], correlations[:, ::2] + correlations[:, 1::2]
-    is_summed = np.logical_and.accumulate(pairs[:, :-1] > 0, axis=1)
-    total = np.sum(np.minimum.accumulate(pairs[:, :-1], axis=1), axis=1, where=is_summed)
-    # Half of the next pair counts too, which steadies the estimate for chains that alternate.
-    after = np.arange(len(halves)), is_summed.sum(axis=1)
-    time = 2 * total - 1 + np.where((even[after] > 0) | (pairs[after] >= 0), even[after], 0)
-    size = np.where(np.isfinite(overall), count / np.maximum(time, 1 / np.log10(count)), np.nan)
-    return np.where(np.ptp(halves, axis=(1, 2)) == 0, count, size)
+    count = values[0].size
+    scores = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    return scores[(2 * rankdata(values.reshape(len(values), -1), axis=1)).astype(int)].reshape(values.shape)
 
 
 @dataclass
@@ -91,13 +53,18 @@ class Mixing:
 
     @classmethod
     def of(cls, names: Sequence[str], values: Array, divergences: int) -> Mixing:
-        """`values` has the axes (chain, draw, row)."""
-        if values.shape[1] < LEAST_DRAWS:
+        """`values` has the axes (chain, draw, row). Ranking all rows at once is several times faster than ArviZ."""
+        from arviz_stats.base import array_stats
+
+        rows = values.transpose(2, 0, 1)
+        if rows.shape[2] < _LEAST_DRAWS:
             return cls(names, np.full(len(names), np.nan), np.full(len(names), np.nan), divergences)
-        halves = _halves(values)
+        halves = np.concatenate([rows[..., : rows.shape[2] // 2], rows[..., -(rows.shape[2] // 2) :]], axis=1)
         bulk = _normal_scores(halves)
         folded = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
-        return cls(names, _effective_size(bulk), np.fmax(_r_hat(bulk), _r_hat(folded)), divergences)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            r_hat = np.fmax(*(array_stats.rhat(scores, method="identity") for scores in (bulk, folded)))
+        return cls(names, array_stats.ess(bulk, method="identity"), r_hat, divergences)
 
     @property
     def too_short(self) -> bool:
@@ -129,25 +96,23 @@ class Mixing:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _monte_carlo_errors(values: Array, sd: Array) -> Array:
-    """For each row: the standard errors of its mean and of its sd, and the effective size of its tails."""
-    if values.shape[1] < LEAST_DRAWS:
-        return np.full((3, values.shape[2]), np.nan)
-    flat, halves = values.reshape(-1, values.shape[2]), _halves(values)
-    squares, size = (flat - flat.mean(axis=0)) ** 2, _effective_size(halves)
-    tails = [_effective_size(1.0 * (halves <= end[:, None, None])) for end in np.quantile(flat, (0.05, 0.95), axis=0)]
-    of_sd = np.sqrt(squares.var(axis=0) / size / squares.mean(axis=0) / 4)
-    return np.array([sd / np.sqrt(size), of_sd, np.minimum(*tails)])
+def _monte_carlo_errors(rows: Array) -> list[Array]:
+    """The standard errors of each row's mean and sd, and the effective size of its tails."""
+    from arviz_stats.base import array_stats
+
+    if rows.shape[2] < _LEAST_DRAWS:
+        return [np.full(len(rows), np.nan)] * 3
+    errors = [array_stats.mcse(rows, method=moment) for moment in ("mean", "sd")]
+    return [*errors, array_stats.ess(rows, method="tail", prob=(0.05, 0.95))]
 
 
 def summary_table(values: Array, mixing: Mixing) -> pd.DataFrame:
     """`values` has the axes (chain, draw, row). What too few draws cannot show is NaN."""
     flat = values.reshape(-1, values.shape[2])
-    sd = flat.std(axis=0, ddof=1) if len(flat) > 1 else np.full(flat.shape[1], np.nan)
-    (lower, upper), (mcse_mean, mcse_sd, ess_tail) = interval(flat), _monte_carlo_errors(values, sd)
+    (lower, upper), (mcse_mean, mcse_sd, ess_tail) = interval(flat), _monte_carlo_errors(values.transpose(2, 0, 1))
     columns = {
         "mean": flat.mean(axis=0),
-        "sd": sd,
+        "sd": flat.std(axis=0, ddof=1) if len(flat) > 1 else np.nan,
         LOWER: lower,
         UPPER: upper,
         "mcse_mean": mcse_mean,

@@ -31,7 +31,7 @@ _MOST_WALLS = 16
 
 def walls_of(density: Density) -> list[Bend]:
     """For a tuned density."""
-    smoothed, size, found = Smoothed(density), density.n_core, []
+    smoothed, size, found = Smoothed(density), density.n_core, list[Bend]()
     top = smoothed(np.zeros(size))[0]
 
     def fall(axis: Array, t: float) -> float:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from blockfit.regression.columns import Values
 from blockfit.regression.design import Design
-from blockfit.regression.expressions import Values
 from blockfit.regression.pairs import Array, Nodes, PairScope
 from blockfit.regression.parameters import Draws
 from blockfit.regression.simulation.scopes import ColumnsRead

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from blockfit.errors import resolve
+from blockfit.regression.columns import Scope, Values
 from blockfit.regression.design import Design
-from blockfit.regression.expressions import Expression, Scope, Values
+from blockfit.regression.expressions import Expression
 from blockfit.regression.pairs import Nodes, NodeScope, PairScope
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from blockfit.regression.expressions import Values, label_of
+from blockfit.regression.columns import Values, label_of
 from blockfit.regression.pairs import Array, Nodes
 
 #: Group codes or numbers. The last axis runs over the nodes for which an attribute is unknown.

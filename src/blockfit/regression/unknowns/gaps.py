@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from blockfit.errors import InputError
+from blockfit.errors import InputError, resolve
 from blockfit.regression.expressions import Expression, Use
 from blockfit.regression.formula import Formula
-from blockfit.regression.pairs import NodeScope, resolve
+from blockfit.regression.pairs import NodeScope
 from blockfit.regression.unknowns.attributes import Attribute, Category, Quantity
 
 #: Fewer known numbers than this say too little about their distribution.

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from blockfit.detection.partition import Partition
-from blockfit.errors import InputError
-from blockfit.regression.pairs import resolve
+from blockfit.errors import InputError, resolve
 from blockfit.regression.sampling.diagnostics import LOWER, UPPER, interval
 from blockfit.regression.unknowns.alignment import membership
 from blockfit.regression.unknowns.attributes import Category

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blockfit.regression.expressions import Scope, Values
-from blockfit.regression.pairs import Nodes, NodeScope, PairScope, resolve
+from blockfit.errors import resolve
+from blockfit.regression.columns import Scope, Values
+from blockfit.regression.pairs import Nodes, NodeScope, PairScope
 from blockfit.regression.unknowns.attributes import Attribute, Guesses
 
 

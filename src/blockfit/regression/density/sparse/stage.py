@@ -15,7 +15,7 @@ from blockfit.regression.density.sparse.meetings import Meetings
 from blockfit.regression.density.sparse.tables import Tables
 from blockfit.regression.density.tape import Indices, Matrix, Tape
 from blockfit.regression.design import Design
-from blockfit.regression.pairs import Array, Nodes
+from blockfit.regression.pairs import Array
 
 #: The grid's step in η. Interpolation then errs by about a part in a million.
 STEP = {"logit": 0.35, "probit": 0.1, "log": 0.3}
@@ -70,7 +70,7 @@ class SparseLikelihood:
         smooth = spline_filter(tables.log_p.shape[1])
         return smooth @ np.tensordot(self.listed.mixtures, tables.log_p, 1) @ smooth.T
 
-    def slopes_if_empty(self, first: Nodes, second: Nodes) -> Matrix:
+    def slopes_if_empty(self, first: Indices, second: Indices) -> Matrix:
         """The slopes in η, by direction, that some dyads would have had in the last run without ties or predictors."""
         nodes, cells, classes = self.inputs.nodes.value, self.inputs.cells.value, self.classes
         ends = [(first, second), (second, first)][: len(nodes)]
@@ -97,8 +97,8 @@ class SparseLikelihood:
         splines = self.splines(tables).reshape(-1, len(smooth))
         weights = look_up(self.eta.value, listed.table_of, step, origin + MARGIN, splines, self.eta.grad)
         in_log_p = np.tensordot(listed.mixtures.T, smooth.T @ weights.reshape(-1, len(smooth), len(smooth)) @ smooth, 1)
-        covered = EMPTY, *[slice(every.origin - origin, every.origin - origin + every.size)] * 2
-        in_log_p[covered] += every.sum(tables.log_p[covered], nodes, cells.grad)
+        covered = slice(every.origin - origin, every.origin - origin + every.size)
+        in_log_p[EMPTY, covered, covered] += every.sum(tables.log_p[EMPTY, covered, covered], nodes, cells.grad)
         if sd > 0:
             spread.grad[0] += tables.spread_gradient(in_log_p)[: spread.grad.size]
         return float(np.vdot(in_log_p, tables.log_p)) + listed.constant

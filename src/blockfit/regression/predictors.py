@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from blockfit.regression.answers.cells import Codes, cell_codes
-from blockfit.regression.answers.means import expected_tie
-from blockfit.regression.design import Design
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.parameters import Draws
+
+if TYPE_CHECKING:
+    from blockfit.regression.design import Design
+
+#: Places in a table, by draw and pair. One row may stand for all draws. Unsigned, which spares Numba a check.
+Codes = NDArray[np.uint32]
+
+
+def cell_codes(labels: Nodes, size: int, i: Nodes, j: Nodes) -> Codes:
+    """Each pair's cell of a grouping, counted row by row, from labels by draw and node."""
+    labels = labels.astype(np.uint32)
+    return labels.take(i, axis=1) * np.uint32(size) + labels.take(j, axis=1)
 
 
 @njit(cache=True, nogil=True)
@@ -28,7 +40,7 @@ def _distinct(nodes: Nodes, n_nodes: int) -> tuple[Nodes, Codes]:
 
 
 class Predictor:
-    """What `Design.linear_predictor` gives, with all that does not depend on the draw worked out once."""
+    """All that does not depend on the draw is worked out once."""
 
     def __init__(self, design: Design, i: Nodes, j: Nodes, layer: int) -> None:
         self.design, self.i, self.j, self.layer = design, i, j, layer
@@ -58,8 +70,3 @@ class Predictor:
         for positions, codes in zip(coefficients.cells, self.cells(draws), strict=True):
             _add_looked_up(eta, values.take(positions.ravel(), axis=1), codes)
         return eta
-
-    def expected_ties(self, draws: Draws) -> Array:
-        """By draw and pair, with the pair's own effect averaged out."""
-        sd = self.design.pair_sd(draws["parameters"], self.layer)
-        return expected_tie(self.design.layers[self.layer].family, self.eta(draws), sd)
