@@ -139,6 +139,4 @@ def pymc(python: str, *names: str) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", bf.ConvergenceWarning)
-    {run.__name__: run for run in (speed, short, recovery, number, gaps, colombia, pymc)}[sys.argv[1]](
-        *sys.argv[2:]
-    )
+    {run.__name__: run for run in (speed, short, recovery, number, gaps, colombia, pymc)}[sys.argv[1]](*sys.argv[2:])
