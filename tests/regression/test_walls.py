@@ -20,12 +20,14 @@ def pairs():
 
 
 def model(pairs, dyad="rare", **arguments):
-    return bf.Model(bf.read(pairs, directed=True), outcome="y", dyad=dyad, **arguments)
+    nodes = made_up.tables(40)[1]
+    nodes.loc[3, "x"] = np.nan
+    return bf.Model(bf.read(pairs, nodes=nodes, directed=True), outcome="y", dyad=dyad, **arguments)
 
 
 def test_only_a_wall_gets_a_bend_and_its_gradient_is_right(pairs):
     density = tuned_density(model(pairs, "rare + kin", priors=WIDE).design)
-    density.problem.bends = walls_of(density)
+    density.problem.bends = list(walls_of(density).values())
     assert len(density.problem.bends) == 1
     bent, axis = Density(density.problem), density.problem.bends[0].axis[0, : density.size]
     for t in (-6, -1, 0.3, 2, 6):
@@ -34,9 +36,11 @@ def test_only_a_wall_gets_a_bend_and_its_gradient_is_right(pairs):
         np.testing.assert_allclose(bent(position)[1][-9:], slopes, atol=1e-4)
 
 
-def test_the_posterior_is_that_of_quadrature_at_the_first_try(pairs):
-    priors = WIDE | {"intercept": bf.Normal(0, 2)}
-    fit = model(pairs, node_effects=False, dyad_effects=False, priors=priors).fit(seed=1)
+@pytest.mark.parametrize("sender", [None, "x"])
+def test_the_posterior_is_that_of_quadrature_at_the_first_try(pairs, sender):
+    # The gap in x brings the other sampler, and its prior keeps it out of the posterior.
+    priors = WIDE | {"intercept": bf.Normal(0, 2)} | ({"sender[x]": bf.Normal(0, 1e-4)} if sender else {})
+    fit = model(pairs, sender=sender, node_effects=False, dyad_effects=False, priors=priors).fit(seed=1)
     assert fit.converged
     assert not fit.run.notes
     intercept, slope = np.meshgrid(np.linspace(-1.5, 0.5, 201), np.linspace(-180, 5, 3_701))

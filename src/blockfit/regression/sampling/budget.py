@@ -19,6 +19,10 @@ from blockfit.regression.sampling.pilot import OVERSHOOT
 _FIXED_BYTES = 5e8
 #: NUTS holds about this many vectors as long as its position, and passes over them in this many seconds a number.
 _SAMPLER_VECTORS, _SAMPLER_SECONDS = 70, 1e-8
+#: The numbers that a chain holds for each entry of the sparse likelihood.
+_ENTRY_NUMBERS = 12
+#: And, to start and sweep unknown attributes, for each visited pair and for each entry.
+_UNKNOWN_PAIR_NUMBERS, _UNKNOWN_ENTRY_NUMBERS = 25, 300
 
 
 class Estimate(NamedTuple):
@@ -35,7 +39,9 @@ class Estimate(NamedTuple):
 
 def draw_bytes(design: Design) -> int:
     """The memory of one kept draw."""
-    return 8 * len(design.parameters) + 4 * sum(e.covariance.size * e.n_units for e in design.effects.values())
+    effects = sum(e.covariance.size * e.n_units for e in design.effects.values())
+    guesses = sum(attribute.values[attribute.nodes].nbytes for attribute in design.terms.unknowns)
+    return 8 * len(design.parameters) + 4 * effects + guesses
 
 
 def memory_needed(design: Design, sparsity: Sparsity, chains: int, draws: int) -> tuple[float, float]:
@@ -44,9 +50,11 @@ def memory_needed(design: Design, sparsity: Sparsity, chains: int, draws: int) -
     shared = 12 + 3 * size + 3 * len(design.terms.slopes["dyad"].means) * design.directions * len(design.pairs.waves)
     plan = DyadPlan.of(design)
     each = 6 * size + plan.n_sampled * (plan.n_sampled + 7) + _SAMPLER_VECTORS * plan.n_coordinates
-    return 8.0 * sparsity.n_visited * (shared + each * min(chains, n_threads())), draw_bytes(design) * (
-        chains + 1
-    ) * draws
+    n_entries, unknown = len(sparsity.listed.table_of) if sparsity.listed else 0, design.terms.has_unknowns
+    a_chain = sparsity.n_visited * (each + unknown * size * _UNKNOWN_PAIR_NUMBERS)
+    a_chain += n_entries * (_ENTRY_NUMBERS + unknown * _UNKNOWN_ENTRY_NUMBERS)
+    for_dyads = 8.0 * (sparsity.n_visited * shared + a_chain * min(chains, n_threads()))
+    return for_dyads, draw_bytes(design) * (chains + 1) * draws
 
 
 def free_memory() -> float:
@@ -60,6 +68,8 @@ def require_memory(design: Design, sparsity: Sparsity, chains: int, draws: int) 
         return _FIXED_BYTES + for_dyads + for_draws
     if for_draws > for_dyads:
         cause, fix = f"{chains * draws:,} draws", "Keep fewer draws, with thin= to run as long, or fewer chains."
+    elif sparsity.listed is not None:
+        cause, fix = "its ties", "Run one chain at a time, with NUMBA_NUM_THREADS=1, or fit a part of the network."
     else:
         cause = f"{sparsity.n_visited:,} pairs"
         fix = f"{sparsity.obstacle} Or name groups that could never meet, with separate=, or fit a part of the network."

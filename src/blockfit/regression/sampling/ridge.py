@@ -21,12 +21,13 @@ _TOO_LOW = 12.0
 _STRAIGHT = 0.7
 
 
-def ridge_of(density: Density) -> list[Bend]:
-    """The one bend that a tuned density needs for it, if any."""
+def ridge_of(density: Density) -> dict[int, Bend]:
+    """The one bend that a tuned density needs for it, if any, by the position of dyad_sd."""
     design, size = density.design, density.n_core
     if design.dyad_covariance is None or len(design.layers) > 1:
-        return []
-    axes, smoothed = axes_of(density, design.dyad_covariance.spreads[:1].tolist()), Smoothed(density)
+        return {}
+    own = int(design.dyad_covariance.spreads[0])
+    axes, smoothed = axes_of(density, [own]), Smoothed(density)
     along, sideways = axes[:, 0], across(smoothed, axes)
     top, sides = smoothed(np.zeros(size))[0], []
     middle = climb(sideways, np.zeros(size), 8)[0]
@@ -41,8 +42,8 @@ def ridge_of(density: Density) -> list[Bend]:
     offsets = np.array([*sides[0][::-1], middle, *sides[1]])
     offsets -= np.outer(offsets @ along, along)
     if np.linalg.norm(offsets[[_KNOTS - 2, _KNOTS + 2]] - offsets[_KNOTS], axis=1).max() < _STRAIGHT:
-        return []
+        return {}
     knots = np.arange(-3.0, len(offsets) + 3)
     coefficients = np.zeros((len(offsets) + 2, padded(size)))
     coefficients[:, :size] = make_interp_spline(knots[3:-3], offsets, t=knots, bc_type="natural").c
-    return [Bend(np.pad(along, (0, padded(size) - size))[None] / _SPACING, coefficients)]
+    return {own: Bend(np.pad(along, (0, padded(size) - size))[None] / _SPACING, coefficients)}

@@ -41,7 +41,7 @@ _LONG_SECONDS = 30
 
 def _straighten(density: Density) -> None:
     """Bends hold only for the whitening that they were found with."""
-    density.problem.bends = [*walls_of(density), *ridge_of(density)]
+    density.problem.bends = list((walls_of(density) | ridge_of(density)).values())
 
 
 @dataclass

@@ -80,7 +80,7 @@ def climb(density: Objective, start: Array, iterations: int) -> tuple[Array, flo
     return best, gain
 
 
-def _held_at_first(design: Design) -> dict[int, float]:
+def held_at_first(design: Design) -> dict[int, float]:
     """Across layers there are so many correlations that an optimiser would fit its own noise with them."""
     if len(design.layers) == 1:
         return {}
@@ -94,7 +94,7 @@ def tune(density: Density, held: Mapping[int, float] | None = None, rounds: int 
 
     `held` fixes some parameters, by position, at values on the sampler's unbounded scale.
     """
-    problem, smoothed, held = density.problem, Smoothed(density), held or _held_at_first(density.design)
+    problem, smoothed, held = density.problem, Smoothed(density), held or held_at_first(density.design)
     entries, size = problem.design.parameters.entries, density.n_core
     n_effects = size - len(entries)
     centre = np.r_[np.zeros(n_effects), [held.get(k, _free_start(entry)) for k, entry in enumerate(entries)]]

@@ -29,9 +29,9 @@ _KNOTS = _SPACING * np.arange(-6, 7)
 _MOST_WALLS = 16
 
 
-def walls_of(density: Density) -> list[Bend]:
-    """For a tuned density."""
-    smoothed, size, found = Smoothed(density), density.n_core, list[Bend]()
+def walls_of(density: Density) -> dict[int, Bend]:
+    """For a tuned density, by the position of the slope."""
+    smoothed, size, found = Smoothed(density), density.n_core, dict[int, Bend]()
     top = smoothed(np.zeros(size))[0]
 
     def fall(axis: Array, t: float) -> float:
@@ -43,7 +43,7 @@ def walls_of(density: Density) -> list[Bend]:
         axis = axes_of(density, [slope])[:, 0]
         if len(found) < _MOST_WALLS and max(fall(axis, -_PROBE), fall(axis, _PROBE)) > _WALL:
             shifts, row = _quantiles(partial(fall, axis)) - _KNOTS, np.pad(axis, (0, padded(size) - size))
-            found.append(Bend(row[None] / _SPACING, np.outer(np.pad(shifts, 1, "reflect", reflect_type="odd"), row)))
+            found[slope] = Bend(row[None] / _SPACING, np.outer(np.pad(shifts, 1, "reflect", reflect_type="odd"), row))
     return found
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from blockfit.regression.density.assemble import Problem
 from blockfit.regression.density.tape import Integers
 from blockfit.regression.sampling.chains import Chain, Recorder, Task
-from blockfit.regression.sampling.tuning import tune
+from blockfit.regression.sampling.tuning import held_at_first, tune
 from blockfit.regression.unknowns.attributes import Category, Guesses
 from blockfit.regression.unknowns.hamiltonian import STATISTICS, Adaptation, Hamiltonian
 from blockfit.regression.unknowns.latent import MOST_LATENT_GROUPS
-from blockfit.regression.unknowns.metric import Metric, unwhitened_ridge
+from blockfit.regression.unknowns.metric import Metric, unwhitened_bends
 from blockfit.regression.unknowns.residuals import Residuals, residual_ties
 from blockfit.regression.unknowns.starts import best_split, detect_in, renamed, twins
 from blockfit.regression.unknowns.state import State
@@ -120,9 +120,9 @@ def make_plan(problem: Problem, threads: int) -> tuple[Problem, Plan]:
     pilot.warm_up(_PILOT_STEPS, 0.7, steps_done, fresh=True)
     state = pilot.state
     state.density.dyad_free.value[:] = 0
-    tune(state.density)
+    tune(state.density, {k: state.position[state.first_parameter + k] for k in held_at_first(state.design)})
     metric = Metric(state)
-    state.density.problem.bends = unwhitened_ridge(state, metric)
+    state.density.problem.bends = unwhitened_bends(state, metric)
     return state.density.problem, Plan(metric, state.unknowns(), residuals)
 
 

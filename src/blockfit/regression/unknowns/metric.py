@@ -22,6 +22,7 @@ from blockfit.regression.density.tape import Indices
 from blockfit.regression.density.whitening import Whitening
 from blockfit.regression.pairs import Array, Nodes
 from blockfit.regression.sampling.ridge import ridge_of
+from blockfit.regression.sampling.walls import walls_of
 from blockfit.regression.unknowns.latent import MOST_LATENT_GROUPS
 from blockfit.regression.unknowns.scores import Scores, layers_by_matrix, scores_of
 from blockfit.regression.unknowns.state import State
@@ -193,17 +194,15 @@ class Metric:
             own[state.node_places] = slope.answers * change
 
 
-def unwhitened_ridge(state: State, metric: Metric) -> list[Bend]:
-    """The bend along dyad_sd, for a position that is not whitened. It then reads only dyad_sd, which no sweep moves."""
-    if not (bends := ridge_of(state.density)):
-        return []
-    (bend,) = bends
-    assert state.design.dyad_covariance is not None
-    _, scale, directions, gains = state.density.problem.whitening
-    rows = np.r_[bend.axis, bend.coefficients]
-    rows = scale * (rows + rows @ directions.T * gains @ directions)
-    own, axis = state.first_parameter + state.design.dyad_covariance.spreads[0], np.zeros_like(bend.axis)
-    axis[0, own] = (bend.axis**2).sum() / rows[0, own]
-    # A cell may belong to other nodes by the time that it is used.
-    rows[:, [own, *(place for cells in metric.cells for place in cells.places)]] = 0
-    return [Bend(axis, rows[1:])]
+def unwhitened_bends(state: State, metric: Metric) -> list[Bend]:
+    """The bends for a position that is not whitened. Each then reads only its own parameter, which no sweep moves."""
+    (_, scale, directions, gains), bends = state.density.problem.whitening, []
+    for position, bend in (walls_of(state.density) | ridge_of(state.density)).items():
+        rows = np.r_[bend.axis, bend.coefficients]
+        rows = scale * (rows + rows @ directions.T * gains @ directions)
+        own, axis = state.first_parameter + position, np.zeros_like(bend.axis)
+        axis[0, own] = (bend.axis**2).sum() / rows[0, own]
+        # A cell may belong to other nodes by the time that it is used.
+        rows[:, [place for cells in metric.cells for place in cells.places]] = 0
+        bends.append(Bend(axis, rows[1:]))
+    return bends

@@ -45,5 +45,9 @@ def residual_ties(state: State, place: int, core: Array) -> list[Residuals]:
             sides.append(design.layers[layers[0]].unit * np.mean([visit.values for visit in visits], axis=0))
         centre[intercepts] = kept
         information = np.maximum(sides[0] - sides[1], 0) / (2 * _STEP)
-        found.append(Residuals(visits[0].first, visits[0].second, (sides[0] + sides[1]) / 2, information))
+        scores = (sides[0] + sides[1]) / 2
+        # Information is the variance of the scores. Where sampled dyad effects overstate it, it would mute the groups.
+        if information.sum() > (squares := (scores**2).sum()):
+            information *= squares / information.sum()
+        found.append(Residuals(visits[0].first, visits[0].second, scores, information))
     return found

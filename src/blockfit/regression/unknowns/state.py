@@ -39,7 +39,7 @@ class State:
         self.design, self.position = density.design, np.zeros(density.size)
         whitening = Whitening.identity(padded(density.n_core))
         for bend in problem.bends:  # A bend's knots stand around zero.
-            whitening.centre[:] = problem.whitening.centre * (bend.axis != 0)
+            np.copyto(whitening.centre, problem.whitening.centre, where=bend.axis != 0)
         density.whiten(whitening)
         #: What the core of the position is counted from.
         self.origin = whitening.centre[0, : density.n_core]
