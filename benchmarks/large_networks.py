@@ -1,19 +1,25 @@
 """Fits of large sparse networks: their time, their memory, and whether they recover the truth.
 
     python benchmarks/large_networks.py NODES [--draws N --tune N --chains N] [--likelihood exact] [--out summary.csv]
+    python benchmarks/large_networks.py NODES --shift    how far the sparse likelihood can move a posterior mean
 
 The network is directed and binary, with a mean degree of 10, four groups and one predictor. Needs Linux.
 """
 
 import argparse
 import resource
+import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import blockfit as bf
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from plain import largest_shift
 
 GROUPS, DEGREE = list("ABCD"), 10
 TERMS = {"family": "bernoulli", "blocks": "group", "sender": "x", "receiver": "x"}
@@ -68,4 +74,9 @@ if __name__ == "__main__":
     parser.add_argument("--chains", type=int, default=4)
     parser.add_argument("--likelihood", default="auto")
     parser.add_argument("--out")
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--shift", action="store_true")
+    given = vars(parser.parse_args())
+    if given.pop("shift"):
+        print(f"At most {largest_shift(bf.Model(network(given['n']), **TERMS).design, 300):.4f} sds")
+    else:
+        main(**given)

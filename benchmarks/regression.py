@@ -3,7 +3,8 @@
     python benchmarks/regression.py --pymc PYTHON [--bayesforge PYTHON] [--cases baboons,bats]
     python benchmarks/regression.py --bayesforge PYTHON --command
 
-Each peer needs a Python of its own. The cases, and the PyMC peer, are in ../shared/cases. Needs Linux or macOS.
+Each peer needs a Python of its own. The cases and the PyMC peer are not distributed with blockfit. Needs
+Linux or macOS.
 """
 
 import argparse

@@ -1,11 +1,15 @@
 """Slow, plain calculations to check the regression's kernels against."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special, stats
 
 from blockfit.regression.density.assemble import Density, Problem
 from blockfit.regression.density.sparsity import Sparsity
 from blockfit.regression.density.tape import run
+from blockfit.regression.sampling import nuts
+from blockfit.regression.sampling.ridge import ridge_of
 from blockfit.regression.sampling.tuning import tune
 
 
@@ -33,6 +37,23 @@ def tuned_density(design, likelihood="exact"):
     density = Density(Problem.of(design, Sparsity.of(design, likelihood)))
     tune(density)
     return density
+
+
+def largest_shift(design, draws):
+    """A bound on how far the sparse likelihood of binary ties moves any posterior mean, in that quantity's sds.
+
+    The exact posterior is the sparse one with weights w, so a mean moves by cov(x, w)/E[w]: at most sd(w)/E[w].
+    """
+    density = tuned_density(design, "sparse")
+    density.problem.bends = list(ridge_of(density).values())
+    visiting = Problem.of(design)
+    sparse = Density(density.problem)
+    exact = Density(replace(sparse.problem, shards=visiting.shards, dyad_factors=visiting.dyad_factors, listed=None))
+    positions, stop = [], np.zeros(1, np.int64)
+    settings, start = nuts.Settings(30, draws, 1, 0.8), nuts.random_start(sparse, 1)
+    nuts.sample(sparse, settings, 1, start, lambda _, position: positions.append(position.copy()), stop)
+    gaps = np.array([exact(position)[0] - sparse(position)[0] for position in positions[-draws:]])
+    return stats.variation(np.exp(gaps - gaps.mean()))
 
 
 def parameters_and_likelihood(design, likelihood):

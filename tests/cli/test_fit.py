@@ -92,3 +92,8 @@ def test_without_out_no_file_is_written(arguments, tmp_path, monkeypatch):
     done = CliRunner().invoke(app, arguments)
     assert done.stdout.startswith("Network: 10 nodes")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["nodes.csv", "pairs.csv"]
+
+
+def test_an_error_names_options_and_not_arguments(command, arguments):
+    done = command(*arguments, "--node", "x")
+    assert "in --sender and --receiver, not in --node." in done.stderr

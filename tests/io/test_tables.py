@@ -286,6 +286,14 @@ def test_a_label_tells_totals_from_a_node(read):
     assert read("a,b,c,d,e\n" + WITH_TOTALS.format(0)).n_nodes == 5
 
 
+@pytest.mark.parametrize("label", ["All", "Σ", "Somme"])
+def test_a_blank_corner_tells_totals_under_any_label(read, label):
+    matrix = ",a,b,c,d,{0}\na,{1},2,0,1,3\nb,1,{1},4,0,5\nc,0,0,{1},2,2\nd,3,1,0,{1},4\n{0},4,3,4,3,\n"
+    assert read(matrix.format(label, 0)).n_nodes == 4
+    with pytest.raises(bf.InputError, match="could be totals or a node"):
+        read(matrix.format(label, ""))
+
+
 def test_a_node_that_is_tied_to_all_is_no_total(read):
     assert read("0,1,0,0,1\n1,0,0,0,1\n0,0,0,1,1\n0,0,1,0,1\n1,1,1,1,0\n").n_nodes == 5
 

@@ -79,13 +79,15 @@ def test_a_rerun_picks_up_the_chains_that_finished(model, monkeypatch, tmp_path,
 
     monkeypatch.setattr(parallel, "n_threads", lambda: 1)
     monkeypatch.setattr(sampler, "run_chain", crash_on_the_third)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    folder = tmp_path / "chains"
     with pytest.raises(MemoryError):
-        model.fit(draws=60, checkpoint=tmp_path)
-    made_up.model(10, "poisson", seed=1).fit(draws=60, checkpoint=tmp_path)
+        model.fit(draws=60, checkpoint="~/chains")
+    made_up.model(10, "poisson", seed=1).fit(draws=60, checkpoint=folder)
     assert "Picked up" not in capsys.readouterr().err
-    resumed = model.fit(draws=60, checkpoint=tmp_path)
+    resumed = model.fit(draws=60, checkpoint=folder)
     assert "Picked up 2 of 4" in capsys.readouterr().err
-    assert not list(tmp_path.iterdir())
+    assert not list(folder.iterdir())
     assert_same_draws(resumed, model.fit(draws=60, seed=resumed.run.seed))
 
 

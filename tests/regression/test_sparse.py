@@ -3,7 +3,7 @@
 import made_up
 import numpy as np
 import pytest
-from plain import assert_gradient, dyad_log_probability, parameters_and_likelihood
+from plain import assert_gradient, dyad_log_probability, largest_shift, parameters_and_likelihood
 
 import blockfit as bf
 from blockfit.regression.density.sparsity import Sparsity
@@ -60,6 +60,10 @@ def test_same_posterior_as_the_exact_likelihood():
     exact, sparse = (model.fit(seed=1, chains=2, draws=500, likelihood=how).summary() for how in ("exact", "sparse"))
     assert ((exact["mean"] - sparse["mean"]).abs() < 4 * np.hypot(exact.mcse_mean, sparse.mcse_mean)).all()
     np.testing.assert_allclose(sparse.sd, exact.sd, rtol=0.2)
+
+
+def test_no_mean_moves_by_a_twentieth_of_its_sd():
+    assert largest_shift(sparse_model("bernoulli", "logit", True, n=100).design, 40) < 0.05
 
 
 def test_chosen_for_large_sparse_networks_only():

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import sys
 
 import typer
@@ -30,6 +31,18 @@ def _version(version: bool = typer.Option(False, "--version", help="Print the ve
         raise typer.Exit
 
 
+def _with_options(message: str) -> str:
+    """The library's messages name its arguments as `outcome=`. Here they are options, unless the message gives both."""
+    commands = typer.main.get_group(app).commands.values()
+    options = {option for command in commands for parameter in command.params for option in parameter.opts}
+
+    def as_option(match: re.Match[str]) -> str:
+        option = "--" + match[1].replace("_", "-")
+        return option if option in options else match[0]
+
+    return re.sub(r"(?<!\S)(\w+)=(?=[ .,:]|$)(?! \(--)", as_option, message)
+
+
 def run() -> None:
     # Imports make a million objects that live to the end, and searching them for garbage takes a fifth of a short run.
     gc.set_threshold(100_000)
@@ -40,5 +53,5 @@ def run() -> None:
     try:
         app(prog_name="blockfit")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {_with_options(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -60,11 +60,15 @@ def is_grand_total(matrix: NDArray[Any], n: int) -> bool:
     return bool(np.isclose(matrix[-1, -1], np.nansum(matrix[:n, :n]), rtol=1e-6, atol=0))
 
 
+def is_binary(matrix: NDArray[Any]) -> bool:
+    """Among such ties, a row and column of sums are a node that is tied to all who have one other tie."""
+    return bool(np.isin(np.nan_to_num(matrix), (0, 1)).all())
+
+
 def _without_totals(matrix: NDArray[Any]) -> NDArray[Any]:
     """A matrix without labels, less a last row and column that add up the others."""
     n = len(matrix) - 1
-    # Among binary ties, they are a node that is tied to all who have one other tie.
-    if not adds_up(matrix, n) or np.isin(np.nan_to_num(matrix), (0, 1)).all():
+    if not adds_up(matrix, n) or is_binary(matrix):
         return matrix
     if is_grand_total(matrix, n):
         return matrix[:n, :n]

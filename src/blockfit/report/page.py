@@ -4,7 +4,6 @@ import math
 import os
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -40,5 +39,5 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(html: str, path: str | os.PathLike[str]) -> None:
-    with replacing(Path(path).expanduser()) as scratch:
+    with replacing(path) as scratch:
         scratch.write_text(html, encoding="utf-8")

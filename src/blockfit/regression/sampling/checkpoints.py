@@ -37,7 +37,7 @@ class Checkpoints:
     def __init__(self, choice: CheckpointChoice, key: str, seed: int) -> None:
         self._named = not isinstance(choice, bool | None)
         parent = user_cache_path("blockfit") / "chains" if isinstance(choice, bool | None) else Path(choice)
-        self._folder, self._wanted = parent / key, choice is not False
+        self._folder, self._wanted = parent.expanduser() / key, choice is not False
         #: A fit without a seed of its own goes on with that of the fit that was cut short.
         self.seed = next((int(path.name.partition("-")[0]) for path in self._files()), seed)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,7 +31,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
 
     posterior, statistics = (fit.trace[name].to_dataset() for name in ("posterior", "sample_stats"))
     # Python's own file object gives plain errors, and needs none of the locks that network drives refuse.
-    with replacing(Path(path).expanduser()) as scratch, scratch.open("w+b") as stream:
+    with replacing(path) as scratch, scratch.open("w+b") as stream:
         with h5netcdf.File(stream, "w") as file:
             writer = Writer(file)
             writer.add_group("posterior", posterior)
