@@ -273,11 +273,11 @@ UNLABELLED = {
 
 @pytest.mark.parametrize("source", UNLABELLED.values(), ids=UNLABELLED)
 def test_the_totals_of_a_matrix_without_labels_are_no_node(save, source):
-    network = bf.read(source(save, WITH_TOTALS.format(14)))
-    assert network.adjacency().toarray().tolist() == [[0, 2, 0, 1], [1, 0, 4, 0], [0, 0, 0, 2], [3, 1, 0, 0]]
-    for corner in ("", 0):
-        with pytest.raises(bf.InputError, match="could be totals or a node"):
-            bf.read(source(save, WITH_TOTALS.format(corner)))
+    for corner in (14, ""):
+        network = bf.read(source(save, WITH_TOTALS.format(corner)))
+        assert network.adjacency().toarray().tolist() == [[0, 2, 0, 1], [1, 0, 4, 0], [0, 0, 0, 2], [3, 1, 0, 0]]
+    with pytest.raises(bf.InputError, match="could be totals or a node"):
+        bf.read(source(save, WITH_TOTALS.format(0)))
 
 
 def test_a_label_tells_totals_from_a_node(read):

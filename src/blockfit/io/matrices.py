@@ -55,8 +55,10 @@ def adds_up(matrix: NDArray[Any], n: int) -> bool:
     )
 
 
-def is_grand_total(matrix: NDArray[Any], n: int) -> bool:
-    """Whether the last cell is the sum of the first n rows and columns."""
+def corner_shows_totals(matrix: NDArray[Any], n: int) -> bool:
+    """Whether the last cell is the sum of the first n rows and columns, or the only blank on the diagonal."""
+    if np.isnan(matrix[-1, -1]):
+        return not (np.isnan(np.diagonal(matrix)[:n]).any() or is_binary(matrix))
     return bool(np.isclose(matrix[-1, -1], np.nansum(matrix[:n, :n]), rtol=1e-6, atol=0))
 
 
@@ -70,7 +72,7 @@ def _without_totals(matrix: NDArray[Any]) -> NDArray[Any]:
     n = len(matrix) - 1
     if not adds_up(matrix, n) or is_binary(matrix):
         return matrix
-    if is_grand_total(matrix, n):
+    if corner_shows_totals(matrix, n):
         return matrix[:n, :n]
     raise InputError(
         "The last row and column of the matrix hold the sums of the others, so they could be totals or a node. "

@@ -16,7 +16,7 @@ from blockfit.io.cells import is_empty, is_number, parse_numbers, typed_values
 from blockfit.io.ids import absent, as_text, check_distinct, locate, text_of, tidy
 from blockfit.io.listing import Listing
 from blockfit.io.margins import TOTALS
-from blockfit.io.matrices import adds_up, from_matrix, is_binary, is_grand_total
+from blockfit.io.matrices import adds_up, corner_shows_totals, from_matrix, is_binary
 from blockfit.io.table import Table
 
 _DIAGONAL_MARKS = re.compile(r"[xX*/\\_=#–—-]+|self")
@@ -195,15 +195,12 @@ def _without_sums(values: NDArray[Any], down: pd.Index, across: pd.Index) -> tup
         return values, down, across
     rows, columns = text_of(down), text_of(across)
     # Under one label, they could be a node. Then the label or the corner has to show that they are not.
-    are_totals = rows[-1] != columns[-1] or names.words(rows[-1]) in ("", *TOTALS) or is_grand_total(values, n)
+    are_totals = rows[-1] != columns[-1] or names.words(rows[-1]) in ("", *TOTALS) or corner_shows_totals(values, n)
     if not are_totals and np.isnan(values[-1, -1]) and not is_binary(values):
-        # A node would have a cell on the diagonal if the others do.
-        if np.isnan(np.diagonal(values)[:n]).any():
-            raise InputError(
-                f"The last row and column of the matrix, {rows[-1]!r}, hold the sums of the others, so they could be "
-                "totals or a node. If they are totals, delete them. If they are a node, put 0 where they cross."
-            )
-        are_totals = True
+        raise InputError(
+            f"The last row and column of the matrix, {rows[-1]!r}, hold the sums of the others, so they could be "
+            "totals or a node. If they are totals, delete them. If they are a node, put 0 where they cross."
+        )
     if are_totals and set(rows[:n].map(_as_r_name)) == set(columns[:n].map(_as_r_name)):
         return values[:n, :n], tidy(rows[:n], typed=False), tidy(columns[:n], typed=False)
     return values, down, across

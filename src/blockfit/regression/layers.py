@@ -53,6 +53,11 @@ class Layer:
         return None if self.is_wave else self.name
 
     @property
+    def n_ties(self) -> int:
+        """In all waves together."""
+        return int(np.count_nonzero(np.abs(self.values[:-1][self.pairs.counted]) > 0))
+
+    @property
     def curve(self) -> str:
         """The probability of a Bernoulli or binomial tie, as it is printed."""
         return "logistic(η)" if self.family.link == "logit" else "Φ(η)"

@@ -9,7 +9,6 @@ from copy import copy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from blockfit.errors import InputError
@@ -134,7 +133,7 @@ class Model:
     ) -> Sampler:
         design = self.design
         for layer in design.layers:
-            if not np.any(np.abs(layer.values[:-1][design.pairs.counted]) > 0):
+            if not layer.n_ties:
                 raise InputError(f"No two nodes have a tie in {layer.column!r}, so there is nothing to fit.")
         if design.terms.has_unknowns:
             from blockfit.regression.unknowns.sampler import UnknownsSampler

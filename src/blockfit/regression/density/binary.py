@@ -22,12 +22,10 @@ from blockfit.regression.density.lanes import (
     where_less,
 )
 from blockfit.regression.density.pair_table import (
-    CORRELATION_SLICES,
     LOWEST,
     POINTS,
-    SLICE_STEP,
     SPACING,
-    SPREAD_SLICES,
+    fineness_for,
     pair_table,
 )
 from blockfit.regression.density.special import clip
@@ -47,6 +45,8 @@ class Surface(NamedTuple):
     #: σ and ρ.
     spread: Signal
     latent_variance: float
+    step: float
+    n_correlations: int
     slices: SingleMatrix
     fill: int
     known: Integers
@@ -56,13 +56,13 @@ class Surface(NamedTuple):
     weights: Matrix
 
 
-def surface(tape: Tape, spread: Signal, link: str) -> Surface:
-    table = pair_table(link)
+def surface(tape: Tape, spread: Signal, link: str, n_ties: int = 0) -> Surface:
+    """It is accurate enough for a sum over a network with `n_ties`."""
+    table = pair_table(link, fineness_for(n_ties))
     known, near = np.zeros(len(table.slices), np.int64), np.zeros(16, np.int64)
     blended, weights = np.zeros((3, 2 * _SQUARE)), np.zeros((4, WIDTH))
-    return Surface(
-        spread, LATENT_VARIANCE[link], table.slices, tape.callback(table.fill), known, blended, near, weights
-    )
+    layout = table.step, table.n_correlations, table.slices
+    return Surface(spread, LATENT_VARIANCE[link], *layout, tape.callback(table.fill), known, blended, near, weights)
 
 
 @inline
@@ -82,14 +82,14 @@ def _lagrange(position: float, low: int, high: int, speed: float, weights: Matri
 def blend(table: Surface, side: int, low: int, high: int) -> float:
     """Interpolate the cells from `low` to `high` between 16 slices, for +ρ (side 0) or −ρ. NaN if that failed."""
     sd, rho, sign, w = table.spread.value[0, 0], table.spread.value[0, 1], 1 - 2 * side, table.weights
-    middle, variance = CORRELATION_SLICES // 2, table.latent_variance
-    along = math.asinh(sd / math.sqrt(variance)) / SLICE_STEP
-    first_spread = _lagrange(along, 0, SPREAD_SLICES - 2, 1 / (SLICE_STEP * math.sqrt(sd * sd + variance)), w, 0)
-    across = middle + sign * math.atanh(rho) / SLICE_STEP
-    first_correlation = _lagrange(across, 1, CORRELATION_SLICES - 2, sign / (SLICE_STEP * (1 - rho * rho)), w, 2)
+    middle, variance = table.n_correlations // 2, table.latent_variance
+    along, last = math.asinh(sd / math.sqrt(variance)) / table.step, len(table.slices) // table.n_correlations - 2
+    first_spread = _lagrange(along, 0, last, 1 / (table.step * math.sqrt(sd * sd + variance)), w, 0)
+    across = middle + sign * math.atanh(rho) / table.step
+    first_correlation = _lagrange(across, 1, table.n_correlations - 2, sign / (table.step * (1 - rho * rho)), w, 2)
     for k in range(16):
         # P is even in σ, so the slice before the first is the second.
-        row = abs(first_spread + k // 4) * CORRELATION_SLICES + first_correlation + k % 4
+        row = abs(first_spread + k // 4) * table.n_correlations + first_correlation + k % 4
         if not table.known[row]:
             if call(table.fill, row) != 0:
                 return math.nan

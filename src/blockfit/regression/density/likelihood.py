@@ -118,7 +118,9 @@ def _add_family(tape: Tape, plan: DyadPlan, layer: int, predictor: Signal, dyads
             spread = tape.reading(np.array([[PINNED * design.layers[layer].unit]]))
         tape.add(Gaussian(predictor, outcomes, amounts, spread, pointwise), gaussian)
     elif covariance is not None:
-        table = surface(tape, add_selection(tape, parameters, covariance.positions), family.link)
+        table = surface(
+            tape, add_selection(tape, parameters, covariance.positions), family.link, design.layers[0].n_ties
+        )
         return add_binary(tape, predictor, 2 * outcomes - amounts, table)
     else:
         constant = family.log_constant(outcomes, amounts).sum(axis=0, keepdims=True)

@@ -50,8 +50,8 @@ def add_reported(
         spread = add_selection(tape, parameters, design.dyad_covariance.positions)
     repeated = add_selection(tape, predictor, np.tile(np.arange(2 * width).reshape(2, width), STATES))
     signs = np.repeat([[-1.0, -1.0, 1.0, 1.0], [-1.0, 1.0, -1.0, 1.0]], width, axis=1)
-    link = design.layers[0].family.link
-    states = add_log_probabilities(tape, repeated.part(0, *signs.shape), signs, surface(tape, spread, link))
+    chances = surface(tape, spread, design.layers[0].family.link, design.layers[0].n_ties)
+    states = add_log_probabilities(tape, repeated.part(0, *signs.shape), signs, chances)
     first, second, places = dyads.first.astype(np.int64), dyads.second.astype(np.int64), []
     for i, j in ((first, second), (second, first)):
         gave, got = reporting.answers(i, j)

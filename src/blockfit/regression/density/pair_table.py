@@ -19,8 +19,11 @@ from blockfit.regression.families import LATENT_VARIANCE
 #: The grid of z.
 POINTS, SPACING, LOWEST = 104, 0.25, -13.0
 #: Slices stand at whole multiples of this step in asinh(σ/√v), from 0, and in atanh(ρ), around 0.
-SLICE_STEP = 0.125
-SPREAD_SLICES, CORRELATION_SLICES = 37, 65
+_SLICE_STEP = 0.125
+_SPREAD_SLICES, _CORRELATION_SLICES = 37, 65
+#: The error between slices adds up over the ties, and falls as the fourth power of the step. With this many ties
+#: it is about 0.03 nats, and more ties get slices that stand closer.
+_TIES_AT_FULL_STEP, _FINEST = 3_000, 4
 
 _SOFTNESS = 22.0
 _Z = LOWEST + SPACING * np.arange(POINTS)
@@ -77,29 +80,34 @@ def log_probabilities(link: str, sd: float, size_of_rho: float) -> list[NDArray[
 
 
 class PairTable:
-    def __init__(self, link: str) -> None:
-        self.link = link
+    def __init__(self, link: str, fineness: int) -> None:
+        self.link, self.step = link, _SLICE_STEP / fineness
+        self.n_correlations = fineness * (_CORRELATION_SLICES - 1) + 1
         #: A row for each slice. Pages that are never filled take no memory.
-        self.slices = np.zeros((SPREAD_SLICES * CORRELATION_SLICES, POINTS * POINTS), np.float32)
+        self.slices = np.zeros((fineness * _SPREAD_SLICES * self.n_correlations, POINTS * POINTS), np.float32)
         self._filled: set[int] = set()
         self._lock = threading.Lock()
 
     def fill(self, row: int) -> float:
         """Make sure of one slice."""
-        spread, correlation = divmod(row, CORRELATION_SLICES)
-        middle = CORRELATION_SLICES // 2
+        spread, correlation = divmod(row, self.n_correlations)
+        middle = self.n_correlations // 2
         away = abs(correlation - middle)
         with self._lock:
             if row not in self._filled:
-                sd = math.sqrt(LATENT_VARIANCE[self.link]) * math.sinh(SLICE_STEP * spread)
-                tables = log_probabilities(self.link, sd, math.tanh(SLICE_STEP * away))
+                sd = math.sqrt(LATENT_VARIANCE[self.link]) * math.sinh(self.step * spread)
+                tables = log_probabilities(self.link, sd, math.tanh(self.step * away))
                 for side, table in zip((away, -away), tables, strict=True):
-                    filled = spread * CORRELATION_SLICES + middle + side
+                    filled = spread * self.n_correlations + middle + side
                     self.slices[filled] = (_spline_filter() @ table @ _spline_filter().T).ravel()
                     self._filled.add(filled)
         return 0.0
 
 
+def fineness_for(n_ties: int) -> int:
+    return min(math.ceil((max(n_ties, 1) / _TIES_AT_FULL_STEP) ** 0.25), _FINEST)
+
+
 @cache
-def pair_table(link: str) -> PairTable:
-    return PairTable(link)
+def pair_table(link: str, fineness: int) -> PairTable:
+    return PairTable(link, fineness)
