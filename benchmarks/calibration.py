@@ -147,7 +147,7 @@ def report_estimates(fits: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--ranks", type=int, default=200, help="networks for each model whose ranks are tested")
-    parser.add_argument("--intervals", type=int, default=200, help="networks of each kind, half of them neutral")
+    parser.add_argument("--intervals", type=int, default=400, help="networks of each kind, half of them neutral")
     parser.add_argument("--strand", type=int, default=100, help="how many of those to fit with the strand priors too")
     parser.add_argument("--keep", type=Path, help="a file of results. Delete it when the package changes.")
     options = parser.parse_args()
