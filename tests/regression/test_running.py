@@ -138,8 +138,8 @@ def test_slow_parameters_bring_longer_trajectories():
         free = lfilter([1], [1, -carry_over], rng.normal(size=(4, 2_200, 3)), axis=1)[:, -200:]
         return [Chain({}, {"n_steps": np.full(200, 15)}, {"free": draws}, 0.0) for draws in free]
 
-    # Jumps of √(2 × 0.03) sds need to be about four times as long.
-    assert (pilot.depth_needed(chains(0.2), 0), pilot.depth_needed(chains(0.97), 0)) == (0, 6)
+    # Jumps of √(2 × 0.03) sds need about 55 steps. A least depth of 5 gives 48 on average, and one of 6 gives 96.
+    assert (pilot.depth_needed(chains(0.2), 0), pilot.depth_needed(chains(0.97), 0)) == (0, 5)
 
 
 def test_a_chain_that_is_stopped_before_it_starts_ends_quietly(model, capfd):
