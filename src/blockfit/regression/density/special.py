@@ -33,7 +33,8 @@ def _noise_fit() -> Chebyshev:
 _ERFCX_SERIES = _series(Chebyshev.interpolate(lambda x: erfcx(4 / (x + 1) - 2) * 2 / (x + 1), 27))
 # Φ⁻¹(p)·s² is smooth in s = (−2 log p)^(−¼), from the smallest double up to p = ½.
 _QUANTILE_SERIES = _series(Chebyshev.interpolate(lambda s: ndtri_exp(-0.5 / s**4) * s**2, 19, [0.16, 0.9216]))
-_NOISE_SERIES, _NOISE_SLOPE_SERIES = _series(_noise_fit()), (0.0, *_series(_noise_fit().deriv()))
+_NOISE_FIT = _noise_fit()
+_NOISE_SERIES, _NOISE_SLOPE_SERIES = _series(_NOISE_FIT), (0.0, *_series(_NOISE_FIT.deriv()))
 
 
 @inline

@@ -11,6 +11,7 @@ import numpy as np
 
 from blockfit.regression.density.assemble import Density
 from blockfit.regression.design import Design
+from blockfit.regression.sampling.bends import straighten
 from blockfit.regression.sampling.chains import Chain
 from blockfit.regression.sampling.modes import may_have_modes
 from blockfit.regression.sampling.nuts import Settings
@@ -31,6 +32,7 @@ def needs_pilot(design: Design) -> bool:
 def tune_around(density: Density, chains: Sequence[Chain]) -> None:
     latest = np.concatenate([chain.last["free"] for chain in chains])
     tune(density, dict(enumerate(np.median(latest, axis=0))), rounds=3)
+    straighten(density)
 
 
 def depth_needed(chains: Sequence[Chain], least_so_far: int) -> int:

@@ -16,6 +16,7 @@ from blockfit.regression.density.overlay import Overlay
 from blockfit.regression.density.sparsity import Sparsity
 from blockfit.regression.design import Design
 from blockfit.regression.sampling import budget, nuts, pilot
+from blockfit.regression.sampling.bends import straighten
 from blockfit.regression.sampling.chains import Arrays, Chain, Task, run_chain, stacked
 from blockfit.regression.sampling.checkpoints import CheckpointChoice, Checkpoints, fingerprint
 from blockfit.regression.sampling.diagnostics import Mixing
@@ -23,10 +24,8 @@ from blockfit.regression.sampling.modes import may_have_modes, two_modes
 from blockfit.regression.sampling.nuts import Settings
 from blockfit.regression.sampling.posterior import Posterior, Request, Run, mixing_of
 from blockfit.regression.sampling.progress import Commentary
-from blockfit.regression.sampling.ridge import ridge_of
 from blockfit.regression.sampling.rounds import Rounds
 from blockfit.regression.sampling.tuning import tune
-from blockfit.regression.sampling.walls import walls_of
 from blockfit.whole_numbers import chosen_seed
 
 DRAWS, MOST_DRAWS = 1_000, 16_000
@@ -37,11 +36,6 @@ WARM_UPS, TARGETS = (200, 500, 1_000), (0.8, 0.95, 0.99)
 #: Chains further apart than this, or worth fewer draws, need a new warm-up and not more length.
 _FAR_APART, _FEW_DRAWS = 1.1, 60
 _LONG_SECONDS = 30
-
-
-def _straighten(density: Density) -> None:
-    """Bends hold only for the whitening that they were found with."""
-    density.problem.bends = list((walls_of(density) | ridge_of(density)).values())
 
 
 @dataclass
@@ -67,13 +61,12 @@ class Sampler:
 
     def tune(self, density: Density) -> None:
         tune(density)
-        _straighten(density)
+        straighten(density)
 
     def _run_pilots(self) -> None:
         if pilot.needs_pilot(self.design):
             # The first may be slow only for want of tuning, so the second sets the length of the trajectories.
             pilot.tune_around(self._density, self._round(pilot.PILOT, "Tuning"))
-            _straighten(self._density)
             self._retune(self._round(pilot.PILOT, "Tuning"))
 
     def learn_from(self, chains: list[Chain]) -> None:
@@ -92,7 +85,6 @@ class Sampler:
         # An overlay holds only in the coordinates that it was found in.
         if self._overlay is None:
             pilot.tune_around(self._density, chains)
-            _straighten(self._density)
 
     def mixing(self, chains: list[Chain]) -> Mixing:
         diverging = np.array([chain.statistics["diverging"] for chain in chains])

@@ -21,8 +21,7 @@ from blockfit.regression.density.lanes import padded
 from blockfit.regression.density.tape import Indices
 from blockfit.regression.density.whitening import Whitening
 from blockfit.regression.pairs import Array, Nodes
-from blockfit.regression.sampling.ridge import ridge_of
-from blockfit.regression.sampling.walls import walls_of
+from blockfit.regression.sampling.bends import bends_of
 from blockfit.regression.unknowns.latent import MOST_LATENT_GROUPS
 from blockfit.regression.unknowns.scores import Scores, layers_by_matrix, scores_of
 from blockfit.regression.unknowns.state import State
@@ -54,10 +53,8 @@ class Cells:
     def root(self, labels: Nodes) -> Array:
         """A column for each cell. They move the stand-in's variables as independent standard normals would."""
         count, ends = len(self.square), len(self.member_precision)
-        information, sizes = (
-            _information(*self.scores, labels.astype(np.uint32), count),
-            np.bincount(labels, None, count),
-        )
+        information = _information(*self.scores, labels.astype(np.uint32), count)
+        sizes = np.bincount(labels, minlength=count)
         shares = np.outer(sizes, sizes).ravel() / len(labels) ** 2
         # A cell without ties has tiny scores, but is as stiff as one with a single tie.
         information.flat[:: count * count + 1] += np.minimum(shares * self._whole, self._typical)
@@ -197,7 +194,7 @@ class Metric:
 def unwhitened_bends(state: State, metric: Metric) -> list[Bend]:
     """The bends for a position that is not whitened. Each then reads only its own parameter, which no sweep moves."""
     (_, scale, directions, gains), bends = state.density.problem.whitening, []
-    for position, bend in (walls_of(state.density) | ridge_of(state.density)).items():
+    for position, bend in bends_of(state.density).items():
         rows = np.r_[bend.axis, bend.coefficients]
         rows = scale * (rows + rows @ directions.T * gains @ directions)
         own, axis = state.first_parameter + position, np.zeros_like(bend.axis)

@@ -26,8 +26,6 @@ class Meetings:
 
     def split(self, classes: Indices) -> Indices:
         """The split class of each node, along the last axis."""
-        if self._variants == 1:
-            return np.broadcast_to(self._first_variant, classes.shape).copy()
         return self._first_variant + classes % np.uint32(self._variants)
 
     @cached_property

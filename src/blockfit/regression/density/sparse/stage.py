@@ -58,9 +58,15 @@ class SparseLikelihood:
         add_predictor(tape, Predictor(inputs.nodes, inputs.cells, classes, *ends, inputs.slopes, columns, self.eta))
         tape.add_python(self._log_likelihood)
 
+    @property
+    def _sd_and_rho(self) -> tuple[float, float]:
+        """Of the dyad effects, and zero where the model has none."""
+        sd, rho = (*self._spread.value[0], 0.0, 0.0)[:2]
+        return sd, rho
+
     def tables(self, stretch: Stretch) -> Tables:
         """At the parameters of the last run."""
-        layer, (sd, rho) = self._layer, (*self._spread.value[0], 0.0, 0.0)[:2]
+        layer, (sd, rho) = self._layer, self._sd_and_rho
         assert isinstance(layer.amount, float)
         x = self.step * (stretch.origin + np.arange(stretch.size, dtype=float))
         return Tables(layer.family, layer.amount, self.listed.states, x, sd, rho)
@@ -84,7 +90,7 @@ class SparseLikelihood:
     def _log_likelihood(self, _: int) -> float:
         listed, step, nodes, cells, spread = self.listed, self.step, self.inputs.nodes, self.cells, self._spread
         used = self.eta.value[:, : len(listed.table_of)]
-        (low, high), (sd, rho) = (used.min(), used.max()), (*spread.value[0], 0.0, 0.0)[:2]
+        (low, high), (sd, rho) = (used.min(), used.max()), self._sd_and_rho
         # Each node's entry with itself is in `eta`, so this catches NaN in the nodes' totals too.
         reach = max(abs(low), abs(high), 2 * np.abs(nodes.value).max() + np.abs(cells.value).max())
         if not (high - low < math.inf and reach < _MOST_POINTS * step and sd < math.inf and abs(rho) < 1):
